@@ -1,0 +1,1 @@
+"""The r4 command, the server's assembly and the demo."""

@@ -1,0 +1,1 @@
+"""What several modules need: settings, clock, records, knowledge client, package files, stage runner."""

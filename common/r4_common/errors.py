@@ -1,0 +1,38 @@
+"""The failures that users are told about in one line."""
+
+# Where each optional library comes from; a library that several extras hold names the smallest.
+_EXTRA_OF_LIBRARY = {
+    library: extra
+    for extra, libraries in {
+        "embedding": "torch sentence_transformers transformers tokenizers huggingface_hub onnx onnxruntime",
+        "sync": "feedparser listparser py3langid",
+        "crawler": "protego charset_normalizer",
+        "extractor": "trafilatura lxml nh3",
+        "rank": "lightgbm",
+        "collab": "duckdb pyarrow scipy implicit matplotlib numba redis",
+        "spark": "pyspark",
+        "stream": "quixstreams confluent_kafka",
+        "knowledge": "fastapi starlette pydantic uvicorn pymongo prometheus_client",
+        "reader": "jinja2 python_multipart",
+        "workflows": "hera croniter yaml",
+    }.items()
+    for library in libraries.split()
+}
+
+
+class R4Error(Exception):
+    """A failure whose message says what went wrong and what to do next."""
+
+
+def describe(error: BaseException) -> str | None:
+    """The line to show for a failure that a user can mend; None for a bug, which keeps its traceback."""
+    if isinstance(error, R4Error):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        library = (error.name or "").partition(".")[0]
+        if extra := _EXTRA_OF_LIBRARY.get(library):
+            return f"This needs {library}. In the R4 checkout, run: pip install '.[{extra}]'"
+    if isinstance(error, OSError):
+        place = f": {error.filename}" if error.filename else ""
+        return f"{error.strerror or error}{place}. Mend that and run the command again."
+    return None

@@ -1,0 +1,1 @@
+"""Address to raw page."""

@@ -1,0 +1,1 @@
+"""The knowledge HTTP API and its two stores."""

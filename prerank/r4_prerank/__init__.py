@@ -1,0 +1,1 @@
+"""Thousands of articles to those worth fetching."""

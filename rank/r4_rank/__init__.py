@@ -1,0 +1,1 @@
+"""Features, scores, final order and reasons."""

@@ -1,0 +1,1 @@
+"""Web pages, the outgoing feed and history import."""

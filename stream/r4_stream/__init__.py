@@ -1,0 +1,1 @@
+"""Streaming matrix factorisation, with and without Kafka."""

@@ -1,0 +1,1 @@
+"""Feeds and provider packages in, embedded entry packages out."""

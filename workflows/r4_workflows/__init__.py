@@ -1,0 +1,1 @@
+"""The flows, declared once: Hera renders them and a local runner executes them."""
