@@ -30,7 +30,9 @@ def main() -> int:
                 for figure in importlib.import_module(f"benchmarks.bench_{name}").measure(options):
                     verdict = "" if figure.met is None or options.quick else "yes" if figure.met else "no"
                     missed |= verdict == "no"
-                    print(f"| {figure.work} | {figure.ours} | {figure.peer} | {figure.target} | {verdict} |", flush=True)
+                    print(
+                        f"| {figure.work} | {figure.ours} | {figure.peer} | {figure.target} | {verdict} |", flush=True
+                    )
             except MissingInputError as needed:
                 print(f"| {name} | not run: needs `--input {needed}=PATH` | | | |", flush=True)
     return int(missed)

@@ -151,7 +151,9 @@ class Settings:
 def safe_name(name: str, what: str) -> str:
     """Checks a name that goes into paths, addresses and headers."""
     if not _SAFE_NAME.fullmatch(name):
-        raise R4Error(f"{what} {name!r} is not allowed. Use up to 64 letters, digits and . _ @ -, a letter or digit first.")
+        raise R4Error(
+            f"{what} {name!r} is not allowed. Use up to 64 letters, digits and . _ @ -, a letter or digit first."
+        )
     return name
 
 

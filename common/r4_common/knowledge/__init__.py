@@ -1,0 +1,35 @@
+"""The one client through which stages, commands and pages reach knowledge."""
+
+import httpx
+
+from r4_common.errors import R4Error
+from r4_common.knowledge.connection import Connection, KnowledgeError, RefusedError, UnavailableError
+from r4_common.knowledge.contract import Knowledge
+from r4_common.knowledge.native import NativeKnowledge
+from r4_common.settings import Settings
+from r4_common.urls import is_web_url
+
+__all__ = ["Knowledge", "KnowledgeError", "NativeKnowledge", "RefusedError", "UnavailableError", "connect"]
+
+
+def connect(settings: Settings, reader: str | None = None, transport: httpx.BaseTransport | None = None) -> Knowledge:
+    """Asks once what the server offers. `transport` leads to an application in this process."""
+    origin = "http://localhost" if transport else settings.knowledge_url or ""
+    if not is_web_url(origin):
+        raise R4Error("Set KNOWLEDGE_BASE_API_URL to the server's origin, such as http://127.0.0.1:3010.")
+    http = httpx.Client(
+        base_url=origin,
+        transport=transport,
+        headers={"Authorization": f"Bearer {settings.token}"} if settings.token else None,
+        timeout=settings.whole_number("R4_KNOWLEDGE_TIMEOUT", 60),
+    )
+    connection = Connection(http, reader or settings.environment.get("BFL_USER"))
+    try:
+        hello = connection.get("/v1/hello")
+    except RefusedError as refusal:
+        if refusal.status in (401, 403):
+            raise
+        hello = None
+    if isinstance(hello, dict) and "reader" in hello:
+        return NativeKnowledge(connection.as_user(hello["reader"]), settings, hello["reader"])
+    return Knowledge(connection, settings, reader or settings.default_reader)

@@ -1,0 +1,241 @@
+"""What stages ask of knowledge, answered with upstream's routes alone.
+
+Where those routes cannot say or keep something, the answer is empty and the write is dropped.
+`NativeKnowledge` overrides each method that R4's own server does better.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from r4_common import clock, keys
+from r4_common.batches import batches
+from r4_common.knowledge import contract_records as records
+from r4_common.knowledge.connection import Connection
+from r4_common.knowledge.contract_records import Row
+from r4_common.preferences import Preferences
+from r4_common.records import (
+    Activity,
+    Article,
+    Candidate,
+    CrawlJob,
+    CrawlResult,
+    Extraction,
+    Feed,
+    Impression,
+    Placement,
+    Poll,
+    RawPage,
+    StageReport,
+    TextToEncode,
+    VectorKind,
+)
+from r4_common.settings import SYNC_USER, Channel, Settings
+from r4_common.vectors import Floats
+
+_PAGE = 100
+
+
+class Knowledge:
+    def __init__(self, connection: Connection, settings: Settings, reader: str) -> None:
+        self.connection = connection
+        self.settings = settings
+        self.reader = reader
+        self.source = settings.source
+
+    def readers(self) -> list[Self]:
+        """A client for each reader."""
+        return [self]
+
+    def as_reader(self, reader: str) -> Self:
+        return type(self)(self.connection.as_user(reader), self.settings, reader)
+
+    def report(self, report: StageReport) -> None:
+        pass
+
+    # Config
+
+    def config(self, key: str, scope: str | None = None) -> str | None:
+        return self.configs([key], scope).get(key)
+
+    def configs(self, wanted: Iterable[str], scope: str | None = None) -> dict[str, str]:
+        """The keys that have a value. A failed read raises."""
+        values = {key: self._config(key, scope or self.source) for key in wanted}
+        return {key: str(value) for key, value in values.items() if value not in (None, "")}
+
+    def set_configs(self, values: Mapping[str, str | int], scope: str | None = None) -> None:
+        """Writes in the order given."""
+        for key, value in values.items():
+            self.connection.send("POST", f"/config/{scope or self.source}/{key}", {"value": value})
+
+    def last_sync_time(self, channel: Channel, model_name: str) -> int:
+        return int(self.as_reader(SYNC_USER).config(keys.LAST_SYNC_TIME, keys.sync_scope(channel, model_name)) or 0)
+
+    def set_last_sync_time(self, channel: Channel, model_name: str, moment: int) -> None:
+        self.as_reader(SYNC_USER).set_configs({keys.LAST_SYNC_TIME: moment}, keys.sync_scope(channel, model_name))
+
+    def record_drops(self, stage: str, urls_by_cause: Mapping[str, Sequence[str]]) -> None:
+        """Replaces what `r4 why` knows of a stage's drops. A cause completes "Dropped by prerank: ..."."""
+
+    def preferences(self) -> Preferences:
+        return Preferences()
+
+    # Feeds and sync
+
+    def feed_urls(self) -> list[str]:
+        return list(self.connection.get(f"/feed/algorithm/{self.source}") or [])
+
+    def attach_feeds(self, feeds: Iterable[Row]) -> None:
+        """Subscribes to a provider's feeds, given with the contract's field names. Sync does not poll them."""
+        rows = ({**feed, "source": self.source, "crawler": True} for feed in feeds)
+        self._post(f"/feed/algorithm/{self.source}", rows)
+
+    def detach_feeds(self, urls: Iterable[str]) -> None:
+        for batch in batches(urls, _PAGE):
+            self.connection.send("DELETE", f"/feed/algorithm/{self.source}", {"feed_urls": batch})
+
+    def polled_feeds(self) -> list[Feed]:
+        """The feeds that any reader added, due or not."""
+        return []
+
+    def record_polls(self, polls: Iterable[Poll]) -> int:
+        """Stores feeds' health and items, and returns how many articles were new."""
+        return 0
+
+    def unpackaged(self, limit: int) -> list[Article]:
+        """Articles, once for each feed that lists them, that no package of the configured encoder holds."""
+        return []
+
+    def mark_packaged(self, articles: Iterable[Article]) -> None:
+        pass
+
+    def prune(self) -> int:
+        """Applies retention, and returns how many articles went."""
+        return 0
+
+    # Vectors
+
+    def texts_to_encode(self) -> list[TextToEncode]:
+        """Of this reader's candidates and impressions, the texts that have no vector yet."""
+        return []
+
+    def save_vectors(self, kind: VectorKind, vector_by_url: Mapping[str, Floats]) -> None:
+        pass
+
+    # Candidates
+
+    def candidate_scores(self) -> dict[str, float | None]:
+        """Each candidate's prerank score by address. None marks one that has to be added again."""
+        scores: dict[str, float | None] = dict.fromkeys(self.connection.get(f"/entry/algorithm/{self.source}") or [])
+        return scores | {entry["url"]: records.prerank_score(row) for row, entry in self._rows_with_entries()}
+
+    def add_candidates(self, scored: Iterable[tuple[Article, float]]) -> None:
+        for batch in batches(scored, _PAGE):
+            entries = [records.new_entry(article, self.source) for article, _ in batch]
+            id_of = {entry["url"]: records.id_of(entry) for entry in self.connection.send("POST", "/entry/", entries)}
+            rows = (records.new_row(id_of[article.url], article, score, self.source) for article, score in batch)
+            self._post("/algorithm/", rows)
+
+    def rescore_candidates(self, score_by_url: Mapping[str, float]) -> None:
+        if score_by_url:
+            known = ((row, entry["url"]) for row, entry in self._rows_with_entries() if entry["url"] in score_by_url)
+            self._post("/algorithm", [records.rescored_row(row, score_by_url[url]) for row, url in known])
+
+    def remove_candidates(self, urls: Iterable[str]) -> None:
+        for batch in batches(urls, _PAGE):
+            self.connection.send("DELETE", f"/entry/{self.source}", {"entry_urls": batch})
+
+    def candidates(self) -> list[Candidate]:
+        """Those that the reader has not read, starred or turned down."""
+        closed = self.closed_urls()
+        return [records.candidate(row, entry) for row, entry in self._rows_with_entries() if entry["url"] not in closed]
+
+    def place(self, placements: Sequence[Placement]) -> None:
+        """Stores rank's verdicts."""
+        now = clock.now()
+        best_first = sorted(placements, key=lambda placement: -placement.score)
+        self._post("/algorithm", (records.ranked_row(placed, n, now) for n, placed in enumerate(best_first)))
+
+    # Pages
+
+    def crawl_jobs(self, limit: int) -> list[CrawlJob]:
+        """Any reader's candidates whose page is due, best first."""
+        page = self.connection.get("/entry/", offset=0, limit=limit, crawler="false", source=self.source)
+        return [CrawlJob(entry["url"]) for entry in page["items"] or []]
+
+    def save_crawled(self, results: Iterable[CrawlResult]) -> None:
+        # Attempts cannot be counted here, so the first is the last.
+        tried = (result for result in results if result.attempted)
+        rows = ({"source": self.source, "url": page.url, "raw_content": page.html, "crawler": True} for page in tried)
+        self._post("/entry/", rows, size=10)
+
+    def raw_pages(self, limit: int) -> list[RawPage]:
+        """Pages that wait for the extractor. Each stays here until `save_extracted` names it."""
+        page = self.connection.get("/entry/", limit=min(limit, 50), crawler="true", extract="false", source=self.source)
+        return [
+            RawPage(row["url"], row.get("raw_content") or "", row.get("title") or "") for row in page["items"] or []
+        ]
+
+    def save_extracted(self, extractions: Iterable[Extraction]) -> None:
+        rows = ({"url": page.url, "full_content": page.html, "crawler": True, "extract": True} for page in extractions)
+        self._post("/entry/", rows, size=50)
+
+    # Reading
+
+    def impressions(self, source: str | None = None) -> list[Impression]:
+        """This reader's, under another source if one is named (`wise`, `library`)."""
+        rows = list(self._pages("/impression", source=source or self.source))
+        entries = self._entries({row["entry_id"] for row in rows}, source or self.source)
+        return [records.impression(row, entries.get(row["entry_id"], {})) for row in rows]
+
+    def closed_urls(self) -> set[str]:
+        """What this reader read, starred or turned down."""
+        flagged = {entry["url"] for entry in self._source_entries(self.source) if records.is_kept(entry)}
+        return flagged | {impression.article.url for impression in self.impressions() if impression.closed}
+
+    def activity(self, since: int = 0) -> list[Activity]:
+        """Every reader's impressions that changed at or after `since`."""
+        return []
+
+    def _config(self, key: str, scope: str) -> Any:
+        # Upstream's server keeps no revisions, so a checksum of the data stands in.
+        if key == keys.FEEDBACK:
+            return _checksum([records.reaction(row) for row in self._pages("/impression", source=self.source)])
+        if key == keys.SUBSCRIPTIONS:
+            return _checksum(self.feed_urls())
+        return self.connection.find(f"/config/{scope}/{key}")
+
+    def _post(self, path: str, rows: Iterable[Row], size: int = _PAGE) -> None:
+        for batch in batches(rows, size):
+            self.connection.send("POST", path, batch)
+
+    def _pages(self, path: str, **query: str) -> Iterator[Row]:
+        offset = 0
+        while True:
+            page = self.connection.get(path, offset=offset, limit=_PAGE, **query)
+            page = page.get("data", page)  # algorithm rows come in a second envelope
+            items = page["items"] or []
+            yield from items
+            offset += len(items)
+            if not items or offset >= int(page["count"]):
+                return
+
+    def _source_entries(self, source: str) -> Iterator[Row]:
+        return self._pages("/entry", source=source, fields=records.ENTRY_FIELDS)
+
+    def _entries(self, ids: set[str], source: str) -> dict[str, Row]:
+        entries = {records.id_of(entry): entry for entry in self._source_entries(source)} if ids else {}
+        for entry_id in ids - entries.keys():
+            if entry := self.connection.find(f"/entry/{entry_id}"):
+                entries[entry_id] = entry
+        return entries
+
+    def _rows_with_entries(self) -> list[tuple[Row, Row]]:
+        rows = [row for flag in ("true", "false") for row in self._pages("/algorithm", source=self.source, ranked=flag)]
+        entries = self._entries({row["entry"] for row in rows}, self.source)
+        return [(row, entries[row["entry"]]) for row in rows if row["entry"] in entries]
+
+
+def _checksum(items: list[str]) -> str | None:
+    return str(zlib.crc32(json.dumps(sorted(items)).encode())) if items else None

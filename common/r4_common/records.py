@@ -1,0 +1,271 @@
+"""What the stages and knowledge say to each other. Times are Unix seconds, and 0 means never or unknown."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from r4_common.vectors import Floats
+
+
+@dataclass
+class Subscription:
+    url: str
+    title: str = ""
+    folder: str = ""
+    site_url: str = ""
+
+
+@dataclass
+class Feed:
+    """A feed, and how polling it has gone."""
+
+    url: str
+    """As subscribed. It stays the feed's identity through redirects and discovery."""
+    location: str = ""
+    """Where it is fetched from, if discovery or a permanent redirect led elsewhere."""
+    title: str = ""
+    site_url: str = ""
+    description: str = ""
+    language: str = ""
+    etag: str = ""
+    last_modified: str = ""
+    body_hash: str = ""
+    checked_at: int = 0
+    succeeded_at: int = 0
+    next_poll_at: int = 0
+    failures: int = 0
+    error: str = ""
+    retired: bool = False
+
+
+@dataclass
+class SubscribedFeed:
+    feed: Feed
+    title: str
+    folder: str
+    polled: bool
+    """False for a feed whose articles a provider supplies."""
+    articles: int
+    read: int
+
+
+@dataclass
+class FeedItem:
+    url: str
+    title: str = ""
+    author: str = ""
+    summary: str = ""
+    """Plain text."""
+    content: str = ""
+    """Sanitised HTML."""
+    image_url: str = ""
+    keywords: list[str] = field(default_factory=list)
+    language: str = ""
+    published_at: int = 0
+    """Knowledge replaces 0 and future times with the moment it first saw the article."""
+    reading_seconds: int = 0
+
+
+@dataclass
+class Poll:
+    feed: Feed
+    items: list[FeedItem] | None = None
+    """All that the feed lists now. None if it was unchanged or failed."""
+
+
+@dataclass
+class Article:
+    url: str
+    id: str = ""
+    title: str = ""
+    feed_url: str = ""
+    author: str = ""
+    summary: str = ""
+    image_url: str = ""
+    keywords: list[str] = field(default_factory=list)
+    language: str = ""
+    published_at: int = 0
+    created_at: int = 0
+    reading_seconds: int = 0
+    extracted: bool = False
+    vector: Floats | None = None
+    """Of the title and the feed's text, by the configured encoder."""
+    page_vector: Floats | None = None
+    """Of the title and the start of the extracted text."""
+
+
+VectorKind = Literal["feed", "page"]
+
+
+@dataclass
+class TextToEncode:
+    url: str
+    kind: VectorKind
+    title: str
+    text: str
+
+
+@dataclass
+class CrawlJob:
+    url: str
+    typed_feed_urls: list[str] = field(default_factory=list)
+    """Feeds that a reader added and that list this link. Only their origins may be private."""
+    attempts: int = 0
+
+
+@dataclass
+class CrawlResult:
+    url: str
+    html: str = ""
+    error: str = ""
+    retry_at: int = 0
+    """With an error, 0 gives up for good."""
+    attempted: bool = True
+    """False when the page was only put off, which uses up no attempt."""
+
+
+@dataclass
+class RawPage:
+    url: str
+    html: str
+    title: str = ""
+    feed_reading_seconds: int = 0
+    """The length of the text that the article keeps if extraction fails."""
+
+
+@dataclass
+class Extraction:
+    url: str
+    html: str = ""
+    text: str = ""
+    image_url: str = ""
+    error: str = ""
+
+
+@dataclass
+class Candidate:
+    id: str
+    article: Article
+    prerank_score: float = 0.0
+
+
+@dataclass
+class Reason:
+    text: str = ""
+    kind: str = ""
+    """A short name for the rule, such as `similar`, `interest`, `fresh` or `exploration`."""
+    article_id: str = ""
+    article_title: str = ""
+    article_url: str = ""
+    keyword: str = ""
+
+
+@dataclass
+class Placement:
+    """Rank's verdict on one candidate. The list is ordered by falling score."""
+
+    candidate_id: str
+    score: float
+    method: str
+    reason: Reason = field(default_factory=Reason)
+    story: str = ""
+    """The id of the article under which this one is folded."""
+    dropped: str = ""
+    """Why it is kept off the list."""
+
+
+@dataclass
+class Impression:
+    """All that one reader did with one article."""
+
+    article: Article
+    shown_at: list[int] = field(default_factory=list)
+    opened_at: int = 0
+    finished_at: int = 0
+    starred_at: int = 0
+    less_at: int = 0
+    read_seconds: float = 0.0
+    forgotten: bool = False
+    """The reader asked that it teach nothing. It still counts as read."""
+    changed_at: int = 0
+
+    @property
+    def closed(self) -> bool:
+        """Read, starred or turned down: it never returns to the list."""
+        return bool(self.opened_at or self.starred_at or self.less_at)
+
+
+@dataclass
+class Activity:
+    """An impression of any reader, without the article's text, for models that learn across readers."""
+
+    reader: str
+    url: str
+    shown_at: list[int]
+    opened_at: int
+    finished_at: int
+    starred_at: int
+    less_at: int
+
+
+Action = Literal["show", "open", "finish", "star", "less", "forget", "unstar", "unless", "unforget"]
+
+
+@dataclass
+class Feedback:
+    url: str
+    action: Action
+    at: int = 0
+    """0 means now."""
+    read_seconds: float = 0.0
+
+
+@dataclass
+class Source:
+    url: str
+    title: str
+    feed: str
+
+
+@dataclass
+class Listed:
+    """One entry of a reader's list."""
+
+    article: Article
+    feed: str
+    score: float
+    method: str
+    reason: Reason
+    other_sources: list[Source]
+
+
+@dataclass
+class Standing:
+    """Where an article stands for a reader."""
+
+    stage: str
+    verdict: str
+    title: str = ""
+    position: int = 0
+    page: str = ""
+    """What became of its page."""
+
+
+@dataclass
+class StageReport:
+    stage: str
+    outcome: Literal["done", "skipped", "failed"]
+    summary: str
+    started_at: int
+    seconds: float = 0.0
+    came_in: int = 0
+    went_out: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    shard: int = 0
+    succeeded_at: int = 0
+    """Set by knowledge: the latest run that did not fail."""
+
+
+@dataclass
+class Status:
+    stages: list[StageReport]
+    funnel: dict[str, int]

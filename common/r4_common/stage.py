@@ -1,0 +1,178 @@
+"""The shell around every stage: lock, gate, watermark, summary line and exit code."""
+
+import argparse
+import json
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+
+from filelock import FileLock, Timeout
+
+from r4_common import clock, keys
+from r4_common.console import configure_logging, log, printable
+from r4_common.errors import R4Error, describe
+from r4_common.gate import Gate, read_gate
+from r4_common.knowledge import Knowledge, KnowledgeError, UnavailableError, connect
+from r4_common.records import StageReport
+from r4_common.settings import Settings
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    readers: list[Knowledge]
+    """Those whose gate is open. A stage that works once for everyone gets one."""
+    started_at: int
+    force: bool
+
+
+@dataclass
+class Outcome:
+    came_in: int = 0
+    went_out: int = 0
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """Counts by cause, in a few words each."""
+    note: str = ""
+    configs: Mapping[str, str | int] = field(default_factory=dict)
+    """Stored with the watermark."""
+    failure: str = ""
+    """Fails the stage for this reader alone."""
+
+
+Work = Callable[[Run], Iterable[Outcome]]
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    gate: Gate
+    work: Work
+    """Gives one outcome for each of the run's readers, in their order. It imports what is heavy when called."""
+    units: tuple[str, str] = ("in", "out")
+    """Follow the two counts in the summary, as in "12 feeds polled, 40 articles packaged"."""
+
+
+def one_by_one(work: Callable[[Run, Knowledge], Outcome]) -> Work:
+    """Works on each reader in turn, so that one reader's trouble does not hold up the rest."""
+
+    def for_each(run: Run) -> Iterator[Outcome]:
+        for knowledge in run.readers:
+            try:
+                yield work(run, knowledge)
+            except UnavailableError:
+                raise
+            except R4Error as error:
+                yield Outcome(failure=str(error))
+
+    return for_each
+
+
+def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageReport:
+    """Runs a stage for all the readers of this shard. A failure that a user can mend is reported, not raised."""
+    report = StageReport(
+        stage.name, "failed", "it crashed; see its log", clock.now(), shard=knowledge.settings.shard[0]
+    )
+    began = time.monotonic()
+    try:
+        with _lock(stage.name, knowledge.settings):
+            report.started_at = clock.now()
+            _summarise(report, stage, _run_where_open(stage, knowledge, report.started_at, force))
+    except Exception as error:
+        if (message := describe(error)) is None:
+            raise
+        report.summary = message
+    finally:
+        report.seconds = round(time.monotonic() - began, 3)
+        # The report only describes the run: losing it must not hide how the run ended.
+        with suppress(KnowledgeError):
+            knowledge.report(report)
+    return report
+
+
+def print_report(report: StageReport, as_json: bool = False) -> None:
+    if as_json:
+        print(json.dumps(asdict(report)), flush=True)
+    elif report.outcome == "failed":
+        log.error("%s failed: %s", report.stage, report.summary)
+    else:
+        skipped = "skipped, " if report.outcome == "skipped" else ""
+        print(printable(f"{report.stage}: {skipped}{report.summary}"), flush=True)
+
+
+def main(stage: Stage, arguments: list[str] | None = None) -> None:
+    """`python -m r4_<stage>`: one run, configured by the environment."""
+    parser = argparse.ArgumentParser(
+        prog=f"python -m r4_{stage.name}", description=f"Runs the {stage.name} stage once."
+    )
+    parser.add_argument("--force", action="store_true", help="run even if the gate is shut")
+    force = parser.parse_args(arguments).force
+    configure_logging()
+    try:
+        settings = Settings.from_environment()
+        report = run_stage(stage, connect(settings), force)
+    except R4Error as error:
+        log.error("%s failed: %s", stage.name, error)
+        sys.exit(1)
+    print_report(report, as_json=settings.environment.get("R4_LOG_FORMAT", "").lower() == "json")
+    sys.exit(int(report.outcome == "failed"))
+
+
+@contextmanager
+def _lock(stage: str, settings: Settings) -> Iterator[None]:
+    shard = 0 if stage in keys.SHARED_STAGES else settings.shard[0]
+    folder = settings.nfs_root / "locks" / settings.source
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / f"{stage}-{shard}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("%s: waiting for another copy to finish", stage)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _run_where_open(stage: Stage, knowledge: Knowledge, started_at: int, force: bool) -> list[Outcome]:
+    settings = knowledge.settings
+    readers = [knowledge]
+    if stage.name not in keys.SHARED_STAGES:
+        readers = [client for client in knowledge.readers() if settings.in_shard(client.reader)]
+    readings = {reader: read_gate(stage.name, stage.gate, reader) for reader in readers}
+    readers = [reader for reader in readers if force or readings[reader].is_open]
+    if not readers:
+        return []
+
+    for reader in readers:
+        # A run that is cut short may have used up its inputs without telling the later stages.
+        reader.set_configs({keys.unfinished(stage.name): 1})
+    outcomes = []
+    for reader, outcome in zip(readers, stage.work(Run(settings, readers, started_at, force)), strict=True):
+        if not outcome.failure:
+            reader.set_configs({**outcome.configs, **readings[reader].watermark(stage.name, started_at)})
+        outcomes.append(outcome)
+    return outcomes
+
+
+def _summarise(report: StageReport, stage: Stage, outcomes: list[Outcome]) -> None:
+    if not outcomes:
+        report.outcome, report.summary = "skipped", stage.gate.shut_because
+        return
+    if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
+        share = f" ({len(failures)} of {len(outcomes)} readers)" if len(outcomes) > 1 else ""
+        report.summary = failures[0] + share
+        return
+    dropped = sum((Counter(outcome.dropped) for outcome in outcomes), Counter[str]())
+    report.outcome = "done"
+    report.came_in = sum(outcome.came_in for outcome in outcomes)
+    report.went_out = sum(outcome.went_out for outcome in outcomes)
+    report.dropped = dict(dropped.most_common())
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in report.dropped.items())
+    notes = list(dict.fromkeys(outcome.note for outcome in outcomes if outcome.note))[:3]
+    counts = f"{report.came_in:,} {stage.units[0]}, {report.went_out:,} {stage.units[1]}, {dropped.total():,} dropped"
+    readers = [f"{len(outcomes)} readers"] if len(outcomes) > 1 else []
+    report.summary = "; ".join([counts + (f" ({causes})" if causes else ""), *readers, *notes])

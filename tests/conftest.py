@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from r4_common.settings import Settings
+from support.environment import is_r4_variable
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty R4_HOME, and none of the developer's own R4 settings."""
+    for name in filter(is_r4_variable, list(os.environ)):
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("R4_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def settings(home):
+    return Settings.from_environment()
+
+
+@pytest.fixture
+def knowledge(settings):
+    """The default reader's client, to the real application on SQLite in this process."""
+    from support.knowledge import in_process
+
+    with in_process(settings) as client:
+        yield client
+
+
+@pytest.fixture
+def web():
+    from support.web import Site
+
+    with Site() as site:
+        yield site

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+_PREFIXES = (
+    *("R4_", "KNOWLEDGE_", "TERMINUS_", "BFL_", "JUICEFS_", "NFS_", "APP_DATA_", "SYNC_", "SUPPORT_"),
+    *("EMBEDDING_", "MODEL_", "RECALL_", "ALGORITHM_"),
+)
+
+
+def is_r4_variable(name):
+    return name.startswith(_PREFIXES) and not name.startswith("R4_TEST_")
+
+
+def shared_data(*parts):
+    """A path in the data sets that may lie beside the checkout; the test is skipped without them."""
+    path = Path(__file__).parents[3].joinpath("shared", "data", *parts)
+    if not path.exists():
+        pytest.skip(f"the data set {path.name} is not beside this checkout")
+    return path
