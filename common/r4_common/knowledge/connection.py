@@ -82,7 +82,7 @@ class Connection:
     def _unavailable(self, problem: str) -> UnavailableError:
         origin = self.http.base_url.copy_with(userinfo=b"")
         return UnavailableError(
-            f"Knowledge at {origin} {problem}. Check that it is running and healthy, then run this again; nothing is lost."
+            f"Knowledge at {origin} {problem}. Check that it is running, then run this again; nothing is lost."
         )
 
 

@@ -131,7 +131,7 @@ class NativeKnowledge(Knowledge):
 
     def impressions(self, source: str | None = None) -> list[Impression]:
         rows = self._all("/impressions", source=source or self.source)
-        return [Impression(**row | {"article": article_from(row["article"])}) for row in rows]
+        return [Impression(article_from(row.pop("article")), **row) for row in rows]
 
     def closed_urls(self) -> set[str]:
         return set(self.call("GET", "/impressions/closed"))
@@ -149,7 +149,7 @@ class NativeKnowledge(Knowledge):
         self.call("DELETE", "/subscriptions", url=url)
 
     def subscriptions(self) -> list[SubscribedFeed]:
-        return [SubscribedFeed(**row | {"feed": Feed(**row["feed"])}) for row in self.call("GET", "/subscriptions")]
+        return [SubscribedFeed(Feed(**row.pop("feed")), **row) for row in self.call("GET", "/subscriptions")]
 
     def add_preference(self, kind: PreferenceKind, value: str) -> str:
         """Returns the value as it was stored."""
@@ -185,7 +185,8 @@ class NativeKnowledge(Knowledge):
 
 
 def article_from(row: Row) -> Article:
-    return Article(**row | {name: vectors.from_text(row[name]) for name in ("vector", "page_vector") if row.get(name)})
+    decoded: Row = {name: vectors.from_text(row[name]) for name in ("vector", "page_vector") if row.get(name)}
+    return Article(**row | decoded)
 
 
 def listed_from(row: Row) -> Listed:
