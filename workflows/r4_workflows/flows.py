@@ -1,0 +1,85 @@
+"""The flows, declared once. Hera renders them, and the local runner and the scheduler execute them."""
+
+from dataclasses import dataclass
+
+from r4_common.clock import HOUR
+
+MINUTE = 60
+RETRIES = 2
+FIRST_BACKOFF_SECONDS = 15
+BACKOFF_FACTOR = 2
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    command: tuple[str, ...]
+    image: str
+    """A target of the Dockerfile."""
+    deadline_seconds: int
+    """For one attempt."""
+    sharded: bool = False
+    """Works reader by reader, so several copies can share the readers."""
+    needs_success: bool = False
+    """Pointless when the step before it failed. Other steps go on with what is stored, so that there is a list."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    schedule: str
+    steps: tuple[Step, ...]
+    """Each waits for the one before."""
+    system: bool = False
+    """A platform such as Olares may supply it."""
+
+    @property
+    def mutexes(self) -> list[str]:
+        """Each step is the one writer of its data, so flows that share a step exclude each other."""
+        return sorted(step.name for step in self.steps)
+
+    @property
+    def deadline_seconds(self) -> int:
+        """Leaves as much again for retries and for waiting on a mutex."""
+        return 2 * sum(step.deadline_seconds for step in self.steps)
+
+
+def _stage(name: str, deadline: int, *, sharded: bool = False, needs_success: bool = False) -> Step:
+    return Step(name, ("python", "-m", f"r4_{name}"), name, deadline, sharded, needs_success)
+
+
+_SYNC = _stage("sync", 2 * HOUR)
+_EMBEDDING = _stage("embedding", HOUR, sharded=True)
+_RECALL = _stage("recall", 20 * MINUTE, sharded=True)
+_PRERANK = _stage("prerank", 20 * MINUTE, sharded=True, needs_success=True)
+_CRAWLER = _stage("crawler", HOUR)
+_EXTRACTOR = _stage("extractor", 30 * MINUTE)
+_TRAIN = _stage("train", 30 * MINUTE, sharded=True)
+_RANK = _stage("rank", 20 * MINUTE, sharded=True)
+_COLLAB = Step("collab", ("r4", "collab", "update"), "collab", 2 * HOUR)
+_IMPORTS = Step("imports", ("r4", "import", "refresh"), "reader", 30 * MINUTE)
+
+# In the order in which an article passes through them; the minutes are staggered the same way.
+PIPELINE = (
+    Flow("sync", "7-59/10 * * * *", (_SYNC,), system=True),
+    Flow("embedding", "9-59/10 * * * *", (_EMBEDDING,)),
+    Flow("recall", "*/10 * * * *", (_RECALL, _PRERANK)),
+    Flow("crawler", "1-59/5 * * * *", (_CRAWLER,), system=True),
+    Flow("rank", "3-59/5 * * * *", (_EXTRACTOR, _EMBEDDING, _RANK)),
+    Flow("train", "55 * * * *", (_TRAIN, _RANK)),
+)
+FLOWS = (
+    *PIPELINE,
+    Flow("collab", "35 * * * *", (_COLLAB,)),
+    Flow("imports", "25 * * * *", (_IMPORTS,)),
+)
+STEPS = {step.name: step for flow in FLOWS for step in flow.steps}
+
+
+def command(step: str) -> tuple[str, ...]:
+    """The step's command line in its image. It starts with `python` or `r4`."""
+    return STEPS[step].command
+
+
+def deadline_seconds(step: str) -> int:
+    return STEPS[step].deadline_seconds

@@ -1,0 +1,31 @@
+"""Runs the declared steps on this machine, one at a time."""
+
+from collections.abc import Callable, Iterable
+
+from r4_common.console import log
+from r4_workflows.flows import PIPELINE, Step
+
+RunStep = Callable[[str], bool]
+"""Runs the named step and says whether it succeeded."""
+
+
+def run_all(run_step: RunStep, *, crawl: bool = True) -> bool:
+    """The whole pipeline once. True if every step succeeded."""
+    return run_steps((step for step in _whole_pipeline() if crawl or step.name != "crawler"), run_step)
+
+
+def run_steps(steps: Iterable[Step], run_step: RunStep) -> bool:
+    succeeded: list[bool] = []
+    for step in steps:
+        if step.needs_success and not succeeded[-1]:
+            log.warning("%s was not run, because the step before it failed", step.name)
+            succeeded.append(False)
+        else:
+            succeeded.append(run_step(step.name))
+    return all(succeeded)
+
+
+def _whole_pipeline() -> list[Step]:
+    """The flows end to end. Where several end in the same step, only the last of them runs it."""
+    last_to_end_in = {flow.steps[-1]: flow for flow in PIPELINE}
+    return [step for flow in PIPELINE for step in flow.steps[: None if flow in last_to_end_in.values() else -1]]

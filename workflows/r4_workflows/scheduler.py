@@ -1,0 +1,128 @@
+"""Runs the flows on their schedules inside `r4 serve`.
+
+One thread runs one step at a time, which keeps every mutex and the memory of a small machine.
+"""
+
+import threading
+from datetime import UTC, datetime
+from functools import partial
+from typing import Self
+
+from croniter import CroniterError, croniter
+
+from r4_common import clock
+from r4_common.console import log
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, FLOWS, PIPELINE, RETRIES, Flow
+from r4_workflows.local import RunStep, run_all, run_steps
+
+# The clock is read again this often, since it jumps when a laptop wakes.
+_TICK_SECONDS = 0.5
+
+
+class Scheduler:
+    """A context manager. Leaving it starts no further step; ending the one in progress is up to `run_step`'s owner."""
+
+    def __init__(self, settings: Settings, run_step: RunStep) -> None:
+        self._run_step = run_step
+        self._schedules = _schedules(settings)
+        self._due = {flow: _next_time(schedule) for flow, schedule in self._schedules.items()}
+        self._step: str | None = None
+        self._requested = False
+        self._stopped = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._work, name="scheduler", daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify()
+        self._thread.join(_TICK_SECONDS)
+
+    def run_now(self) -> None:
+        """Queues one run of the whole pipeline. Requests made before it starts count as one."""
+        with self._changed:
+            self._requested = True
+            self._changed.notify()
+
+    @property
+    def current_step(self) -> str | None:
+        """The step in progress or about to start; None when idle with nothing queued."""
+        with self._changed:
+            return self._step or (PIPELINE[0].steps[0].name if self._requested else None)
+
+    def _work(self) -> None:
+        while not self._stopped:
+            with self._changed:
+                self._step = self.current_step if self._requested else None
+                requested, self._requested = self._requested, False
+                flow = min(self._due, key=self._due.__getitem__, default=None)
+                if not requested and (flow is None or self._due[flow] > clock.now()):
+                    self._changed.wait(_TICK_SECONDS)
+                    continue
+            if requested:
+                # Somebody is waiting for the list, and the schedule retries what fails.
+                run_all(self._attempt)
+            elif flow:
+                run_steps(flow.steps, partial(self._with_retries, give_up_at=clock.now() + flow.deadline_seconds))
+                self._due[flow] = _next_time(self._schedules[flow])
+            with self._changed:
+                self._step = None
+
+    def _with_retries(self, step: str, give_up_at: int) -> bool:
+        for retry in range(RETRIES + 1):
+            if retry and not self._back_off(FIRST_BACKOFF_SECONDS * BACKOFF_FACTOR ** (retry - 1)):
+                break
+            if clock.now() >= give_up_at:
+                log.warning("%s was not started, because its flow has passed its deadline", step)
+                break
+            if self._attempt(step):
+                return True
+        return False
+
+    def _back_off(self, seconds: int) -> bool:
+        """False when cut short by a request, which runs the step again anyway, or by the end."""
+        until = clock.now() + seconds
+        with self._changed:
+            while not (self._stopped or self._requested):
+                if clock.now() >= until:
+                    return True
+                self._changed.wait(_TICK_SECONDS)
+        return False
+
+    def _attempt(self, step: str) -> bool:
+        with self._changed:
+            if self._stopped:
+                return False
+            self._step = step
+        try:
+            return self._run_step(step)
+        except Exception:
+            log.exception("%s could not be run", step)
+            return False
+
+
+def _schedules(settings: Settings) -> dict[Flow, str]:
+    schedules = {}
+    for flow in FLOWS:
+        variable = f"R4_SCHEDULE_{flow.name.upper()}"
+        schedule = settings.environment.get(variable, flow.schedule)
+        if schedule.lower() == "off":
+            continue
+        try:
+            _next_time(schedule)
+        except CroniterError as error:
+            raise R4Error(
+                f"{variable} is {schedule!r}. Set it to a cron expression, such as {flow.schedule!r}, or to off."
+            ) from error
+        schedules[flow] = schedule
+    return schedules
+
+
+def _next_time(schedule: str) -> float:
+    return croniter(schedule, datetime.fromtimestamp(clock.now(), UTC)).get_next(float)
