@@ -1,0 +1,120 @@
+"""Writes the int8 copy of a BERT encoder: its layers as ONNX Runtime's fused operators, and its word table apart."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from sentence_transformers import SentenceTransformer
+from tokenizers import Tokenizer
+
+from r4_embedding.encoder_int8 import GRAPH, PROBES, TOKENIZER, WORDS
+
+_FUSED = "com.microsoft"
+_PROBE_TEXTS = (
+    "Council votes to close the old bridge. Repairs would cost more than a new crossing, engineers said on Monday.",
+    "Late goal sends United into the cup final",
+    "How we cut our PostgreSQL bill by 40% with partial indexes",
+    "Die Zentralbank senkt überraschend den Leitzins, und die Börsen reagieren mit Gewinnen.",
+    "Una receta sencilla de pan casero, sin amasar",
+    "研究人员在深海发现了一种新的鱼类。",
+)
+
+
+def can_export(model: SentenceTransformer) -> bool:
+    kinds = [type(module).__name__ for module in model]
+    if kinds not in (["Transformer", "Pooling"], ["Transformer", "Pooling", "Normalize"]):
+        return False
+    transformer, pooling = _modules(model)
+    config = transformer.auto_model.config
+    return (
+        config.model_type == "bert"
+        and config.hidden_act == "gelu"
+        and pooling.pooling_mode in ("mean", "cls")
+        and hasattr(model.tokenizer, "backend_tokenizer")
+        and not (model.default_prompt_name or model.truncate_dim)
+    )
+
+
+def export(model: SentenceTransformer, folder: Path) -> None:
+    folder.mkdir()
+    transformer, pooling = _modules(model)
+    bert = transformer.auto_model
+    np.save(folder / WORDS, bert.embeddings.word_embeddings.weight.detach().half().numpy())
+    onnx.save(_layers(bert, pooling.pooling_mode), folder / GRAPH)
+
+    tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(transformer.max_seq_length)
+    tokenizer.save(str(folder / TOKENIZER), pretty=False)
+
+    originals = model.encode(list(_PROBE_TEXTS), show_progress_bar=False).tolist()
+    (folder / PROBES).write_text(json.dumps(dict(zip(_PROBE_TEXTS, originals, strict=True))))
+
+
+def _modules(model: SentenceTransformer) -> tuple[Any, Any]:
+    return model[0], model[1]
+
+
+def _values(parameter: Any) -> NDArray[np.float32]:
+    return np.asarray(parameter.detach().float().numpy())
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        """Inputs are arrays, or the names that earlier calls returned."""
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        output = f"node{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def linear(self, source: str, layer: Any) -> str:
+        weights = _values(layer.weight).T
+        scales = np.maximum(np.abs(weights).max(axis=0), 1e-12) / 127
+        rounded = np.round(weights / scales).astype(np.int8)
+        return self.add("DynamicQuantizeMatMul", source, rounded, scales, "", _values(layer.bias), domain=_FUSED)
+
+    def add_and_normalise(self, source: str, skipped: str, norm: Any) -> str:
+        scale, shift = _values(norm.weight), _values(norm.bias)
+        return self.add("SkipLayerNormalization", source, skipped, scale, shift, epsilon=norm.eps, domain=_FUSED)
+
+    def _constant(self, values: NDArray[Any]) -> str:
+        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def _layers(bert: Any, pooling: str) -> onnx.ModelProto:
+    graph, start, width = _Graph(), bert.embeddings, bert.config.hidden_size
+    places = _values(start.position_embeddings.weight) + _values(start.token_type_embeddings.weight)[0]
+    length = graph.add("Shape", "words", start=1, end=2)
+    hidden = graph.add_and_normalise(
+        graph.add("Cast", "words", to=TensorProto.FLOAT),
+        graph.add("Slice", places[np.newaxis], np.array([0]), length, np.array([1])),
+        start.LayerNorm,
+    )
+    for layer in bert.encoder.layer:
+        attention, mixer = layer.attention.self, layer.attention.output
+        projections = (graph.linear(hidden, part) for part in (attention.query, attention.key, attention.value))
+        attended = graph.add("MultiHeadAttention", *projections, num_heads=attention.num_attention_heads, domain=_FUSED)
+        hidden = graph.add_and_normalise(graph.linear(attended, mixer.dense), hidden, mixer.LayerNorm)
+        widened = graph.add("Gelu", graph.linear(hidden, layer.intermediate.dense), domain=_FUSED)
+        hidden = graph.add_and_normalise(graph.linear(widened, layer.output.dense), hidden, layer.output.LayerNorm)
+    if pooling == "mean":
+        vector = graph.add("ReduceMean", hidden, axes=[1], keepdims=0)
+    else:
+        vector = graph.add("Gather", hidden, np.array(0), axis=1)
+
+    inputs = [helper.make_tensor_value_info("words", TensorProto.FLOAT16, [1, "tokens", width])]
+    outputs = [helper.make_tensor_value_info(vector, TensorProto.FLOAT, [1, width])]
+    return helper.make_model(
+        helper.make_graph(graph.nodes, "encoder", inputs, outputs, graph.constants),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+        ir_version=8,
+    )

@@ -1,0 +1,64 @@
+"""Runs the int8 copy of a BERT encoder on ONNX Runtime, without torch.
+
+Each text is run alone, one to a core. Nothing is padded, and since activations are quantised by the range of
+one text, a vector never depends on the texts encoded beside it.
+"""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from r4_common.cores import usable_cores
+from r4_common.vectors import Floats, unit
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+FORMAT_VERSION = 1
+GRAPH, WORDS, TOKENIZER, PROBES = "layers.onnx", "words.npy", "tokenizer.json", "probes.json"
+MIN_MEAN_COSINE = 0.985
+
+
+class DamagedCopyError(Exception):
+    """The copy is missing, or cannot be read."""
+
+
+class Int8Runtime:
+    name = "int8 on cpu"
+
+    def __init__(self, folder: Path) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        # Without this, x86 processors that lack VNNI overflow in their 8-bit products.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._probes: dict[str, list[float]] = json.loads((folder / PROBES).read_bytes())
+            # Mapped, so that only the words in use take memory.
+            self._words = np.asarray(np.load(folder / WORDS, mmap_mode="r"))
+            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        # Both libraries raise a bare Exception for a file that they cannot parse.
+        except Exception as error:
+            raise DamagedCopyError(error) from error
+        self.dimension: int = self._words.shape[1]
+        self.max_tokens: int = self._tokenizer.truncation["max_length"]
+
+    def embed(self, texts: list[str]) -> Floats:
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return np.stack(list(pool.map(self._embed_one, texts)))
+
+    def agrees_with_original(self) -> bool:
+        """Asked on every load, as the copy may have been made on another kind of processor."""
+        originals = unit(np.array(list(self._probes.values()), np.float32))
+        return bool((unit(self.embed(list(self._probes))) * originals).sum(axis=1).mean() >= MIN_MEAN_COSINE)
+
+    def _embed_one(self, text: str) -> Floats:
+        words = self._words[self._tokenizer.encode(text).ids]
+        vector: Floats = self._session.run(None, {"words": words[np.newaxis]})[0][0]
+        return vector
