@@ -14,6 +14,8 @@ from tokenizers import Tokenizer
 from r4_embedding.encoder_int8 import GRAPH, PROBES, TOKENIZER, WORDS
 
 _FUSED = "com.microsoft"
+# Seven bits: with eight, the products overflow on x86 processors that lack VNNI.
+_LARGEST_WEIGHT = 63
 _PROBE_TEXTS = (
     "Council votes to close the old bridge. Repairs would cost more than a new crossing, engineers said on Monday.",
     "Late goal sends United into the cup final",
@@ -77,13 +79,13 @@ class _Graph:
 
     def linear(self, source: str, layer: Any) -> str:
         weights = _values(layer.weight).T
-        scales = np.maximum(np.abs(weights).max(axis=0), 1e-12) / 127
+        scales = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
         rounded = np.round(weights / scales).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", source, rounded, scales, "", _values(layer.bias), domain=_FUSED)
 
     def add_and_normalise(self, source: str, skipped: str, norm: Any) -> str:
         scale, shift = _values(norm.weight), _values(norm.bias)
-        return self.add("SkipLayerNormalization", source, skipped, scale, shift, epsilon=norm.eps, domain=_FUSED)
+        return self.add("LayerNormalization", self.add("Add", source, skipped), scale, shift, epsilon=norm.eps)
 
     def _constant(self, values: NDArray[Any]) -> str:
         self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))

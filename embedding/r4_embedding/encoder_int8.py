@@ -35,8 +35,8 @@ class Int8Runtime:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
-        # Without this, x86 processors that lack VNNI overflow in their 8-bit products.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # The graph is written fused already, and the optimiser's SkipLayerNormalization is slower than its parts.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             self._probes: dict[str, list[float]] = json.loads((folder / PROBES).read_bytes())
             # Mapped, so that only the words in use take memory.
