@@ -1,0 +1,53 @@
+"""The types that every model speaks. Ids are strings throughout."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
+
+MAX_ID_LENGTH = 2048
+
+
+class Event(NamedTuple):
+    user: str
+    action: str
+    item: str
+    timestamp: int = 0
+    """Unix seconds; 0 means unknown."""
+    score: float | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    user: str | None = None
+    history: Sequence[Event] = ()
+    """Oldest first. It may hold events and items that are newer than the model."""
+    exclude: frozenset[str] = frozenset()
+    among: frozenset[str] | None = None
+    """If given, the only items that may be offered."""
+
+    def allows(self, item: str) -> bool:
+        return item not in self.exclude and (self.among is None or item in self.among)
+
+
+class Recommendation(NamedTuple):
+    item: str
+    score: float
+    source: str
+    """The model that produced it."""
+    reason: str
+
+
+class Model(Protocol):
+    """Gives at most `n` distinct items that the query allows, best first; a longer list starts with the shorter one.
+
+    A model with nothing to say returns an empty list, and the caller falls back.
+    """
+
+    def recommend(self, query: Query, n: int) -> list[Recommendation]: ...
+
+    def similar(self, item: str, query: Query, n: int) -> list[Recommendation]:
+        """Never `item` itself."""
+
+
+ExtraModels: TypeAlias = Mapping[str, Callable[[], Model]]
+"""Models from outside this package, by name. Each is made once, when first asked for."""

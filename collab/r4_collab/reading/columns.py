@@ -1,0 +1,65 @@
+"""Finds the columns of a log by their names."""
+
+import re
+from collections.abc import Sequence
+
+from r4_collab.reading.options import ReadOptions
+from r4_common.errors import R4Error
+
+
+def _with_ids(nouns: str) -> list[str]:
+    return [noun + ending for noun in nouns.split() for ending in ("id", "")]
+
+
+_SPELLINGS = {
+    "user": [*_with_ids("user customer visitor person reader member client account actor"), "uid", "username"],
+    "item": [*_with_ids("item product article content movie book track video repo page"), "iid", "sku", "asin", "url"],
+    "action": "action actiontype eventtype eventname event behavior behaviour behaviortype interaction type".split(),  # noqa: SIM905
+    "time": "timestamp eventtime datetime createdat eventtimestamp timestampms unixtime ts date time".split(),  # noqa: SIM905
+    "score": ["score", "rating", "stars", "eventvalue"],
+}
+
+
+def given_columns(options: ReadOptions) -> dict[str, str]:
+    given = {role: getattr(options, f"{role}_column") for role in _SPELLINGS}
+    return {role: column for role, column in given.items() if column is not None}
+
+
+def plain(name: str) -> str:
+    # RecBole writes a type after a colon, as in `user_id:token`.
+    return re.sub(r"[\W_]", "", name.partition(":")[0].lower())
+
+
+def match_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
+    """The index of each role's column, for the roles that have one."""
+    plain_names = [plain(name) for name in names]
+    found = {}
+    given = given_columns(options)
+    for role, column in given.items():
+        if column in names:
+            found[role] = names.index(column)
+        elif plain(column) in plain_names:
+            found[role] = plain_names.index(plain(column))
+        elif column.isdecimal() and int(column) < len(names):
+            found[role] = int(column)
+    for role in (role for role in _SPELLINGS if role not in given):
+        indexes = (plain_names.index(spelling) for spelling in _SPELLINGS[role] if spelling in plain_names)
+        if (index := next((index for index in indexes if index not in found.values()), None)) is not None:
+            found[role] = index
+    return found
+
+
+def find_columns(names: Sequence[str], options: ReadOptions, required: Sequence[str]) -> dict[str, int]:
+    found = match_columns(names, options)
+    given = given_columns(options)
+    for role in (*required, *given):
+        if role not in found:
+            wanted = f"column {given[role]!r}" if role in given else f"{role} column"
+            raise R4Error(
+                f"there is no {wanted} among {', '.join(names)[:200]}. Name it with --{role}-column,"
+                " or give its number from 0 if the file has no header."
+            )
+    for role, index in found.items():
+        if role not in given and [name.strip() for name in names].count(names[index].strip()) > 1:
+            raise R4Error(f"two columns are called {names[index]!r}. Rename one of them.")
+    return found

@@ -1,0 +1,68 @@
+"""CSV and TSV, read as text so that no id changes."""
+
+import csv
+from collections.abc import Sequence
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv
+
+from r4_collab.events import Table
+from r4_collab.reading.columns import given_columns, match_columns
+from r4_collab.reading.files import File
+from r4_collab.reading.options import ReadOptions, Rejected
+from r4_common.errors import R4Error
+
+LINES_ABOVE_HEADER = 30
+_DELIMITERS = ("\t", ",", ";", "|")
+
+
+def read_delimited(file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected) -> Table:
+    with file.text(options.encoding) as text:
+        head = [line.rstrip("\n") for line in islice(text, LINES_ABOVE_HEADER + 1)]
+    skipped, delimiter, names = _layout(head, options, required)
+    if not any(line.strip() for line in head[skipped:]) and len(head) <= LINES_ABOVE_HEADER:
+        return pa.table([pa.array([], pa.string())] * len(names), names=names)
+
+    run_on = []
+
+    def reject(row: pyarrow.csv.InvalidRow) -> str:
+        if "\n" in row.text.strip() or "\r" in row.text.strip():
+            run_on.append(row.text)
+        elif row.text.strip(f" \t{delimiter}"):
+            rejected.add(f"with {row.actual_columns} fields for {row.expected_columns} columns", row.text)
+        return "skip"
+
+    numbers = [str(number) for number in range(len(names))]
+    with file.open() as stream:
+        table = pyarrow.csv.read_csv(
+            stream,
+            pyarrow.csv.ReadOptions(
+                column_names=numbers, skip_rows=skipped, encoding=options.encoding, use_threads=False
+            ),
+            pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=reject),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
+        )
+    if run_on:
+        raise R4Error(f"a quotation mark is never closed in the row {run_on[0].splitlines()[0][:200]!r}. Mend it.")
+    return table.rename_columns(names)
+
+
+def _layout(head: list[str], options: ReadOptions, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The number of lines above the data, the delimiter and the names of the columns."""
+    delimiters = [options.delimiter.replace("\\t", "\t")] if options.delimiter else _DELIMITERS
+    if len(delimiters[0]) != 1:
+        raise R4Error(f"--delimiter is {options.delimiter!r}. Give a single character.")
+    rows = [
+        (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        for number, line in enumerate(head)
+        for delimiter in delimiters
+        if line.strip()
+    ]
+    given = given_columns(options)
+    numbered = all(given.get(role, "").isdecimal() for role in required)
+    for number, delimiter, names in rows:
+        if match_columns(names, ReadOptions() if numbered else options).keys() >= set(required):
+            return number + 1, delimiter, names
+    number, delimiter, names = max(rows[: len(delimiters)] if numbered else rows, key=lambda row: len(row[2]))
+    return (number, delimiter, [str(index) for index in range(len(names))]) if numbered else (number, delimiter, names)

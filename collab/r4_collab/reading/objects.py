@@ -1,0 +1,62 @@
+"""JSON lines, objects run together without newlines, or one array of objects."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, TextIO
+
+import pyarrow as pa
+
+from r4_collab.events import Table
+from r4_collab.reading.options import Rejected
+from r4_common.errors import R4Error
+
+# Numbers stay text, so that an id of twenty digits keeps them all.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_SPACE = re.compile(r"[\s,]*")
+_ROWS_PER_CHUNK = 50_000
+
+
+def read_objects(text: TextIO, rejected: Rejected) -> Iterator[dict[str, Any]]:
+    first = next((line for line in text if line.strip()), "")
+    spans_lines = first.strip() == "{" or first.lstrip().startswith("[")
+    for line in [first + text.read()] if spans_lines else chain([first], text):
+        for value in _values(line, rejected):
+            for row in value if isinstance(value, list) else [value]:
+                if isinstance(row, dict):
+                    yield row
+                else:
+                    rejected.add("not a JSON object", str(row))
+
+
+def _values(line: str, rejected: Rejected) -> Iterator[object]:
+    at = 0
+    while (space := _SPACE.match(line, at)) and (at := space.end()) < len(line):
+        try:
+            value, at = _DECODER.raw_decode(line, at)
+        except (ValueError, RecursionError) as error:
+            if line[at] == "[" and "\n" in line.strip():
+                raise R4Error(f"the JSON is broken ({error}). Mend it.") from error
+            rejected.add("not valid JSON", line[at : at + 200].strip())
+            at = line.find('}{"', at) + 1 or len(line)
+        else:
+            yield value
+
+
+def tabulate(rows: Iterable[dict[str, Any]]) -> Table:
+    """A column of text for each key. Lists and objects stay JSON."""
+    remaining, chunks = iter(rows), []
+    while chunk := list(islice(remaining, _ROWS_PER_CHUNK)):
+        names = dict.fromkeys(name for row in chunk for name in row)
+        chunks.append(
+            pa.table({name: pa.array([_text(row.get(name)) for row in chunk], pa.string()) for name in names})
+        )
+    return pa.concat_tables(chunks, promote_options="default") if chunks else pa.table({})
+
+
+def _text(value: object) -> str | None:
+    if isinstance(value, str):
+        # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    return None if value is None else json.dumps(value)
