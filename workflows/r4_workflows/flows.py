@@ -18,10 +18,10 @@ class Step:
     """A target of the Dockerfile."""
     deadline_seconds: int
     """For one attempt."""
+    memory_mib: int
+    """Its measured peak, rounded up; docs/deployment.md gives the load."""
     sharded: bool = False
     """Works reader by reader, so several copies can share the readers."""
-    needs_success: bool = False
-    """Pointless when the step before it failed. Other steps go on with what is stored, so that there is a list."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Flow:
     name: str
     schedule: str
     steps: tuple[Step, ...]
-    """Each waits for the one before."""
+    """Each waits for the one before to end, well or not: it may have failed for a single reader, or one page."""
     system: bool = False
     """A platform such as Olares may supply it."""
 
@@ -44,20 +44,20 @@ class Flow:
         return 2 * sum(step.deadline_seconds for step in self.steps)
 
 
-def _stage(name: str, deadline: int, *, sharded: bool = False, needs_success: bool = False) -> Step:
-    return Step(name, ("python", "-m", f"r4_{name}"), name, deadline, sharded, needs_success)
+def _stage(name: str, deadline_seconds: int, memory_mib: int, *, sharded: bool = False) -> Step:
+    return Step(name, ("python", "-m", f"r4_{name}"), name, deadline_seconds, memory_mib, sharded)
 
 
-_SYNC = _stage("sync", 2 * HOUR)
-_EMBEDDING = _stage("embedding", HOUR, sharded=True)
-_RECALL = _stage("recall", 20 * MINUTE, sharded=True)
-_PRERANK = _stage("prerank", 20 * MINUTE, sharded=True, needs_success=True)
-_CRAWLER = _stage("crawler", HOUR)
-_EXTRACTOR = _stage("extractor", 30 * MINUTE)
-_TRAIN = _stage("train", 30 * MINUTE, sharded=True)
-_RANK = _stage("rank", 20 * MINUTE, sharded=True)
-_COLLAB = Step("collab", ("r4", "collab", "update"), "collab", 2 * HOUR)
-_IMPORTS = Step("imports", ("r4", "import", "refresh"), "reader", 30 * MINUTE)
+_SYNC = _stage("sync", 2 * HOUR, 1024)
+_EMBEDDING = _stage("embedding", HOUR, 1024, sharded=True)
+_RECALL = _stage("recall", 20 * MINUTE, 256, sharded=True)
+_PRERANK = _stage("prerank", 20 * MINUTE, 256, sharded=True)
+_CRAWLER = _stage("crawler", HOUR, 256)
+_EXTRACTOR = _stage("extractor", 30 * MINUTE, 256)
+_TRAIN = _stage("train", 30 * MINUTE, 256, sharded=True)
+_RANK = _stage("rank", 20 * MINUTE, 256, sharded=True)
+_COLLAB = Step("collab", ("r4", "collab", "update"), "collab", 2 * HOUR, 1024)
+_IMPORTS = Step("imports", ("r4", "import", "refresh"), "reader", 30 * MINUTE, 128)
 
 # In the order in which an article passes through them; the minutes are staggered the same way.
 PIPELINE = (

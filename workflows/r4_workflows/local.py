@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from r4_common.console import log
 from r4_workflows.flows import PIPELINE, Step
 
 RunStep = Callable[[str], bool]
@@ -15,14 +14,9 @@ def run_all(run_step: RunStep, *, crawl: bool = True) -> bool:
 
 
 def run_steps(steps: Iterable[Step], run_step: RunStep) -> bool:
-    succeeded: list[bool] = []
-    for step in steps:
-        if step.needs_success and not succeeded[-1]:
-            log.warning("%s was not run, because the step before it failed", step.name)
-            succeeded.append(False)
-        else:
-            succeeded.append(run_step(step.name))
-    return all(succeeded)
+    """Goes on after a failure, since later steps can still make a list of what is stored."""
+    failed = [step for step in steps if not run_step(step.name)]
+    return not failed
 
 
 def _whole_pipeline() -> list[Step]:

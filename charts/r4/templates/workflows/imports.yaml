@@ -1,0 +1,69 @@
+{{- /* Generated from workflows/r4_workflows by `r4 workflows chart`. Do not edit. */}}
+{{- if include "r4.flowEnabled" (list . "imports") }}
+{{- $name := include "r4.name" . }}
+apiVersion: argoproj.io/v1alpha1
+kind: CronWorkflow
+metadata: {{- include "r4.metadata" (list . "imports") | nindent 2 }}
+spec:
+  concurrencyPolicy: Forbid
+  failedJobsHistoryLimit: 3
+  schedules:
+  - {{ .Values.flows.imports.schedule | default "25 * * * *" | quote }}
+  startingDeadlineSeconds: 120
+  successfulJobsHistoryLimit: 1
+  suspend: {{ .Values.flows.imports.suspend }}
+  timezone: {{ .Values.timezone | quote }}
+  workflowSpec:
+    activeDeadlineSeconds: 3600
+    entrypoint: flow
+    podMetadata:
+      labels: {{- include "r4.selector" (list . "workflow") | nindent 8 }}
+    podSpecPatch: '{"enableServiceLinks": false}'
+    securityContext: {{- toYaml .Values.podSecurityContext | nindent 6 }}
+    serviceAccountName: {{ $name }}-workflow
+    synchronization:
+      mutexes:
+      - name: {{ $name }}-imports
+    templates:
+    - activeDeadlineSeconds: 1800
+      container:
+        command:
+        - r4
+        - import
+        - refresh
+        env: {{- include "r4.stepEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "reader") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.imports | default (fromYaml `{limits: {memory: 512Mi}, requests: {cpu: 100m, memory: 128Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      name: imports
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - dag:
+        failFast: false
+        target: imports
+        tasks:
+        - name: imports
+          template: imports
+      failFast: false
+      name: flow
+    ttlStrategy:
+      secondsAfterFailure: 86400
+      secondsAfterSuccess: 3600
+    volumes: {{- include "r4.volumes" . | nindent 6 }}
+    affinity: {{- include "r4.affinity" . | nindent 6 }}
+    imagePullSecrets: {{- toYaml .Values.imagePullSecrets | nindent 6 }}
+    nodeSelector: {{- toYaml .Values.nodeSelector | nindent 6 }}
+    tolerations: {{- toYaml .Values.tolerations | nindent 6 }}
+{{- end }}

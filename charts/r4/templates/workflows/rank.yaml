@@ -1,0 +1,145 @@
+{{- /* Generated from workflows/r4_workflows by `r4 workflows chart`. Do not edit. */}}
+{{- if include "r4.flowEnabled" (list . "rank") }}
+{{- $name := include "r4.name" . }}
+apiVersion: argoproj.io/v1alpha1
+kind: CronWorkflow
+metadata: {{- include "r4.metadata" (list . "rank") | nindent 2 }}
+spec:
+  concurrencyPolicy: Forbid
+  failedJobsHistoryLimit: 3
+  schedules:
+  - {{ .Values.flows.rank.schedule | default "3-59/5 * * * *" | quote }}
+  startingDeadlineSeconds: 120
+  successfulJobsHistoryLimit: 1
+  suspend: {{ .Values.flows.rank.suspend }}
+  timezone: {{ .Values.timezone | quote }}
+  workflowSpec:
+    activeDeadlineSeconds: 13200
+    entrypoint: flow
+    podMetadata:
+      labels: {{- include "r4.selector" (list . "workflow") | nindent 8 }}
+    podSpecPatch: '{"enableServiceLinks": false}'
+    securityContext: {{- toYaml .Values.podSecurityContext | nindent 6 }}
+    serviceAccountName: {{ $name }}-workflow
+    synchronization:
+      mutexes:
+      - name: {{ $name }}-embedding
+      - name: {{ $name }}-extractor
+      - name: {{ $name }}-rank
+    templates:
+    - activeDeadlineSeconds: 1800
+      container:
+        command:
+        - python
+        - -m
+        - r4_extractor
+        env: {{- include "r4.stepEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "extractor") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.extractor | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      name: extractor
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - activeDeadlineSeconds: 3600
+      container:
+        command:
+        - python
+        - -m
+        - r4_embedding
+        env: {{- include "r4.shardEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "embedding") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.embedding | default (fromYaml `{limits: {memory: 4096Mi}, requests: {cpu: 100m, memory: 1024Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      inputs:
+        parameters:
+        - name: shard
+      name: embedding
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - activeDeadlineSeconds: 1200
+      container:
+        command:
+        - python
+        - -m
+        - r4_rank
+        env: {{- include "r4.shardEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "rank") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.rank | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      inputs:
+        parameters:
+        - name: shard
+      name: rank
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - dag:
+        failFast: false
+        target: extractor embedding rank
+        tasks:
+        - name: extractor
+          template: extractor
+        - arguments:
+            parameters:
+            - name: shard
+              value: '{{ `{{item}}` }}'
+          depends: extractor.Succeeded || extractor.Failed || extractor.Errored
+          name: embedding
+          template: embedding
+          withSequence:
+            count: {{ .Values.shards }}
+        - arguments:
+            parameters:
+            - name: shard
+              value: '{{ `{{item}}` }}'
+          depends: embedding.Succeeded || embedding.Failed || embedding.Errored
+          name: rank
+          template: rank
+          withSequence:
+            count: {{ .Values.shards }}
+      failFast: false
+      name: flow
+    ttlStrategy:
+      secondsAfterFailure: 86400
+      secondsAfterSuccess: 3600
+    volumes: {{- include "r4.volumes" . | nindent 6 }}
+    affinity: {{- include "r4.affinity" . | nindent 6 }}
+    imagePullSecrets: {{- toYaml .Values.imagePullSecrets | nindent 6 }}
+    nodeSelector: {{- toYaml .Values.nodeSelector | nindent 6 }}
+    tolerations: {{- toYaml .Values.tolerations | nindent 6 }}
+{{- end }}

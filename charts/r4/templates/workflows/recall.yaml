@@ -1,0 +1,116 @@
+{{- /* Generated from workflows/r4_workflows by `r4 workflows chart`. Do not edit. */}}
+{{- if include "r4.flowEnabled" (list . "recall") }}
+{{- $name := include "r4.name" . }}
+apiVersion: argoproj.io/v1alpha1
+kind: CronWorkflow
+metadata: {{- include "r4.metadata" (list . "recall") | nindent 2 }}
+spec:
+  concurrencyPolicy: Forbid
+  failedJobsHistoryLimit: 3
+  schedules:
+  - {{ .Values.flows.recall.schedule | default "*/10 * * * *" | quote }}
+  startingDeadlineSeconds: 120
+  successfulJobsHistoryLimit: 1
+  suspend: {{ .Values.flows.recall.suspend }}
+  timezone: {{ .Values.timezone | quote }}
+  workflowSpec:
+    activeDeadlineSeconds: 4800
+    entrypoint: flow
+    podMetadata:
+      labels: {{- include "r4.selector" (list . "workflow") | nindent 8 }}
+    podSpecPatch: '{"enableServiceLinks": false}'
+    securityContext: {{- toYaml .Values.podSecurityContext | nindent 6 }}
+    serviceAccountName: {{ $name }}-workflow
+    synchronization:
+      mutexes:
+      - name: {{ $name }}-prerank
+      - name: {{ $name }}-recall
+    templates:
+    - activeDeadlineSeconds: 1200
+      container:
+        command:
+        - python
+        - -m
+        - r4_recall
+        env: {{- include "r4.shardEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "recall") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.recall | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      inputs:
+        parameters:
+        - name: shard
+      name: recall
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - activeDeadlineSeconds: 1200
+      container:
+        command:
+        - python
+        - -m
+        - r4_prerank
+        env: {{- include "r4.shardEnv" . | nindent 10 }}
+        image: {{ include "r4.image" (list . "prerank") }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        resources: {{- toYaml (.Values.resources.prerank | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        volumeMounts: {{- include "r4.volumeMounts" . | nindent 10 }}
+        envFrom: {{- toYaml .Values.envFrom | nindent 10 }}
+      inputs:
+        parameters:
+        - name: shard
+      name: prerank
+      retryStrategy:
+        backoff:
+          duration: 15s
+          factor: 2
+        limit: 2
+        retryPolicy: Always
+    - dag:
+        failFast: false
+        target: recall prerank
+        tasks:
+        - arguments:
+            parameters:
+            - name: shard
+              value: '{{ `{{item}}` }}'
+          name: recall
+          template: recall
+          withSequence:
+            count: {{ .Values.shards }}
+        - arguments:
+            parameters:
+            - name: shard
+              value: '{{ `{{item}}` }}'
+          depends: recall.Succeeded || recall.Failed || recall.Errored
+          name: prerank
+          template: prerank
+          withSequence:
+            count: {{ .Values.shards }}
+      failFast: false
+      name: flow
+    ttlStrategy:
+      secondsAfterFailure: 86400
+      secondsAfterSuccess: 3600
+    volumes: {{- include "r4.volumes" . | nindent 6 }}
+    affinity: {{- include "r4.affinity" . | nindent 6 }}
+    imagePullSecrets: {{- toYaml .Values.imagePullSecrets | nindent 6 }}
+    nodeSelector: {{- toYaml .Values.nodeSelector | nindent 6 }}
+    tolerations: {{- toYaml .Values.tolerations | nindent 6 }}
+{{- end }}

@@ -1,0 +1,47 @@
+"""Where the flows run on a cluster: the names, images and mounts that their pods share."""
+
+import re
+from dataclasses import dataclass, field
+from importlib.metadata import version
+
+from r4_common.errors import R4Error
+
+IMAGE_PREFIX = "localhost/r4"
+MOST_SHARDS = 64
+# Argo allows a CronWorkflow's name 52 characters, and a Service's must start with a letter.
+_NAME = re.compile(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?")
+
+
+@dataclass(frozen=True)
+class Installation:
+    """The defaults are those of the chart, installed as a release called r4."""
+
+    name: str = "r4"
+    namespace: str | None = None
+    image_prefix: str = IMAGE_PREFIX
+    image_tag: str | None = None
+    shards: int = 1
+    suspend: bool = False
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise R4Error(
+                f"The name {self.name!r} is not allowed. Use up to 40 small letters, digits and -, a letter first."
+            )
+
+    def image(self, target: str) -> str:
+        return f"{self.image_prefix}/{target}:{self.image_tag or version('r4-recommender')}"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "HOME": "/tmp",
+            "JUICEFS_ROOT_DIRECTORY": "/juicefs",
+            "KNOWLEDGE_BASE_API_URL": f"http://{self.name}-server:3010",
+            "NFS_ROOT_DIRECTORY": "/nfs",
+            "R4_HOME": "/tmp/r4",
+            "R4_LOG_FORMAT": "json",
+            "XDG_CACHE_HOME": "/nfs/cache",
+            **self.variables,
+        }
