@@ -1,7 +1,8 @@
 """Entry packages on the JuiceFS volume: `entry/<provider>/<feed_name>/<model>/<day>/<start>.zlib`."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -13,6 +14,10 @@ from r4_common.settings import Channel, Settings
 from r4_protobuf_entity.entry_pb2 import Entry, EntryList, WireEntryList
 
 MAX_PACKAGE_BYTES = 256 * 2**20
+MAX_PACKAGE_ENTRIES = 200_000
+MAX_ENTRY_BYTES = 2**20
+ENTRY_TAG = b"\x0a"
+_PIECE_BYTES = 2**20
 _ZLIB_FIRST_BYTE = b"\x78"
 _FIELDS_OF_BOTH_LAYOUTS = (
     *("url", "created_at", "published_at", "title", "author", "feed_id", "feed_url", "image_url"),
@@ -38,33 +43,23 @@ def write_entries(path: Path, entries: Iterable[Entry]) -> None:
 
 
 def read_entries(path: Path, model_name: str) -> EntryList:
-    """Reads a recall file, or a package of either generation."""
+    """Reads a package of either generation."""
+    return _joined(read_pieces(path, model_name))
+
+
+def read_pieces(path: Path, model_name: str) -> Iterator[EntryList]:
+    """Like `read_entries`, about a megabyte at a time."""
     if path.stat().st_size > MAX_PACKAGE_BYTES:
         raise CorruptPackageError(f"it is larger than {MAX_PACKAGE_BYTES >> 20} MB")
     content = path.read_bytes()
     if content.startswith(_ZLIB_FIRST_BYTE):
-        return from_wire(content, model_name)
-    try:
-        return EntryList.FromString(content)
-    except DecodeError as error:
-        raise CorruptPackageError("it is not an entry list") from error
+        return _parsed(inflate(content), wire_model=model_name)
+    return _parsed(content)
 
 
 def from_wire(compressed: bytes, model_name: str) -> EntryList:
     """Turns what a provider sends into the disk layout, with the vectors of one model."""
-    try:
-        wire = WireEntryList.FromString(inflate(compressed))
-    except DecodeError as error:
-        raise CorruptPackageError("it is not an entry list") from error
-    return EntryList(
-        entries=[
-            Entry(
-                embedding={"bert_v2": entry.bert_v2, "bert_v3": entry.bert_v3}.get(model_name, b""),
-                **{name: getattr(entry, name) for name in _FIELDS_OF_BOTH_LAYOUTS},
-            )
-            for entry in wire.entries
-        ]
-    )
+    return _joined(_parsed(inflate(compressed), wire_model=model_name))
 
 
 def inflate(compressed: bytes) -> bytes:
@@ -76,3 +71,62 @@ def inflate(compressed: bytes) -> bytes:
     if not stream.eof:
         raise CorruptPackageError(f"it is cut short, or unpacks to more than {MAX_PACKAGE_BYTES >> 20} MB")
     return content
+
+
+def _joined(pieces: Iterable[EntryList]) -> EntryList:
+    return EntryList(entries=(entry for piece in pieces for entry in piece.entries))
+
+
+def _parsed(content: bytes, wire_model: str | None = None) -> Iterator[EntryList]:
+    # Protobuf takes many a stray file for a list of unknown fields, which would look like an empty package.
+    if content and not content.startswith(ENTRY_TAG):
+        raise CorruptPackageError("it is not an entry list")
+    for start, end in pairwise(_cuts(content)):
+        try:
+            if wire_model is None:
+                yield EntryList.FromString(content[start:end])
+            else:
+                yield _disk_layout(WireEntryList.FromString(content[start:end]), wire_model)
+        except DecodeError as error:
+            raise CorruptPackageError("it is cut short, or is not an entry list") from error
+
+
+def _cuts(content: bytes) -> list[int]:
+    """Where to split between entries. Parsed whole, a file of tiny entries would take a hundred times its size."""
+    cuts, position, count = [0], 0, 0
+    while len(content) > _PIECE_BYTES and content.startswith(ENTRY_TAG, position):
+        if position - cuts[-1] >= _PIECE_BYTES:
+            cuts.append(position)
+        length, position = _varint_at(content, position + 1)
+        position, count = position + length, count + 1
+        if position > len(content):
+            raise CorruptPackageError("it is cut short")
+        if length > MAX_ENTRY_BYTES:
+            raise CorruptPackageError(f"it holds an entry larger than {MAX_ENTRY_BYTES >> 20} MB")
+        if count > MAX_PACKAGE_ENTRIES:
+            raise CorruptPackageError(f"it holds more than {MAX_PACKAGE_ENTRIES:,} entries")
+    if len(content) - position > _PIECE_BYTES:
+        raise CorruptPackageError("it is not an entry list")
+    return [*cuts, len(content)]
+
+
+def _varint_at(content: bytes, position: int) -> tuple[int, int]:
+    """The number, and the position after it."""
+    number = 0
+    for index, byte in enumerate(content[position : position + 5]):
+        number |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return number, position + index + 1
+    raise CorruptPackageError("it is cut short, or is not an entry list")
+
+
+def _disk_layout(wire: WireEntryList, model_name: str) -> EntryList:
+    return EntryList(
+        entries=(
+            Entry(
+                embedding={"bert_v2": entry.bert_v2, "bert_v3": entry.bert_v3}.get(model_name, b""),
+                **{name: getattr(entry, name) for name in _FIELDS_OF_BOTH_LAYOUTS},
+            )
+            for entry in wire.entries
+        )
+    )

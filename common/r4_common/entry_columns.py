@@ -1,0 +1,70 @@
+"""Entries as arrays, read once and scored for any number of readers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from r4_common.profile import Profile
+from r4_common.selection import age_penalty
+from r4_common.settings import Settings
+from r4_common.vectors import Floats
+from r4_protobuf_entity.entry_pb2 import Entry
+
+Mask = NDArray[np.bool_]
+
+OTHER_LANGUAGE = "in a language outside SUPPORT_LANGUAGE"
+TOO_OLD = "older than SUPPORT_TIMELINESS"
+NO_VECTOR = "without a usable vector"
+_FLOAT_BYTES = 4
+
+
+class EntryColumns:
+    def __init__(self, entries: Sequence[Entry], now: int, max_age_seconds: int) -> None:
+        self.urls = [entry.url for entry in entries]
+        created = np.array([entry.created_at for entry in entries], np.int64)
+        published = np.array([entry.published_at_timestamp for entry in entries], np.int64)
+        # A time that is missing or lies ahead gives way to the other, and failing that to the present.
+        has_created, has_published = ((times > 0) & (times <= now) for times in (created, published))
+        self.created_at = np.where(has_created, created, np.where(has_published, published, now))
+        self.published_at = np.where(has_published, published, self.created_at)
+        self.age_penalty = age_penalty(now - self.published_at)
+        self.too_old: Mask = now - self.created_at > (max_age_seconds or now)
+
+        self._packed = [entry.embedding for entry in entries]
+        self._vector_bytes = np.fromiter(map(len, self._packed), np.int64, len(entries))
+
+    @cached_property
+    def common_dimension(self) -> int:
+        """That of most vectors, or 0 if there is none."""
+        sizes, counts = np.unique(self._vector_bytes[self._vector_bytes > 0], return_counts=True)
+        return int(sizes[counts.argmax()]) // _FLOAT_BYTES if len(sizes) else 0
+
+    def cosines(self, probes: Floats) -> tuple[Mask, Floats]:
+        """Which vectors are finite, not zero and as long as the probes; and a row of cosines for each article."""
+        dimension = probes.shape[1]
+        fits = self._vector_bytes == dimension * _FLOAT_BYTES
+        packed = self._packed if fits.all() else [self._packed[index] for index in np.flatnonzero(fits)]
+        vectors = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), dimension)
+        with np.errstate(all="ignore"):
+            lengths = np.sqrt(np.vecdot(vectors, vectors))
+            # Each probe's cosines lie together in memory, which makes a maximum across probes fast.
+            dots = probes @ vectors.T
+            dots /= lengths
+        is_sound = np.isfinite(lengths) & (lengths > 0)
+        if fits.all() and is_sound.all():
+            return fits, dots.T
+        usable = fits.copy()
+        usable[fits] = is_sound
+        all_dots = np.zeros((len(probes), len(fits)), np.float32)
+        all_dots[:, usable] = dots[:, is_sound]
+        return usable, all_dots.T
+
+
+def no_vector_advice(settings: Settings, profile: Profile | None) -> str:
+    length = f" of {profile.probes.shape[1]} numbers, like the profile's" if profile else ""
+    return (
+        f"No article has a usable {settings.model_name} vector{length}. Check that EMBEDDING_METHOD and"
+        " SYNC_MODEL_NAME name the encoder that made the packages and the profile."
+    )

@@ -1,0 +1,37 @@
+"""A reader's recall files as one list, with whatever is wrong with them."""
+
+from dataclasses import dataclass
+
+from r4_common.errors import R4Error
+from r4_common.recall_files import DamagedRecallFileError, read_recall_file, recall_folder, recall_paths
+from r4_common.settings import Settings
+from r4_protobuf_entity.entry_pb2 import Entry
+
+
+@dataclass(frozen=True)
+class Recalled:
+    entries: list[Entry]
+    gap: str
+    """What is missing from the result. An article's absence from such a result is no reason to remove it."""
+
+
+def read_recalled(settings: Settings, reader: str) -> Recalled:
+    folder = recall_folder(settings, reader)
+    paths = recall_paths(folder)
+    entries: list[Entry] = []
+    gaps = [] if paths else ["there is no recall result yet"]
+    for path in paths:
+        try:
+            recalled = read_recall_file(path)
+        except DamagedRecallFileError as error:
+            gaps.append(str(error))
+            continue
+        if recalled.model_name not in ("", settings.model_name):
+            raise R4Error(
+                f"{path} holds vectors of {recalled.model_name}, but the encoder is {settings.model_name}."
+                " Run sync and recall first."
+            )
+        entries += recalled.entries
+        siblings = (folder / f"{language}.recall" for language in recalled.languages)
+        gaps += [f"{sibling} is missing" for sibling in siblings if sibling not in paths]
+    return Recalled(entries, gaps[0] if gaps else "")

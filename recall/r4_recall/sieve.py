@@ -1,0 +1,73 @@
+"""One reader's share of a scan: filters, scores, and the count of what was dropped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from r4_common.batches import batches
+from r4_common.entry_columns import NO_VECTOR, OTHER_LANGUAGE, TOO_OLD, Mask
+from r4_common.selection import NO_GROUP, nearest_interest, relevance
+from r4_common.vectors import Floats
+from r4_recall.pool import Pool
+from r4_recall.request import Request
+from r4_recall.scan import LANGUAGE_LEFT_OUT, Block, Scan
+
+MAX_DROPS_PER_CAUSE = 1000
+_PROBES_PER_PRODUCT = 512
+
+
+class Sieve:
+    def __init__(self, request: Request, scan: Scan) -> None:
+        self.request = request
+        self.came_in = 0
+        self.passed = 0
+        self.newest_created_at = request.state.newest_created_at
+        self.dropped = Counter[str]()
+        self.dropped_urls: dict[str, list[str]] = defaultdict(list)
+        self._subscribed = np.zeros(len(scan.feed_codes) + 1, bool)
+        self._subscribed[[scan.feed_codes[url] for url in request.feed_urls]] = True
+        interests = request.profile.interests if request.profile else []
+        self.pool = Pool(request.size, len(self._subscribed), len(interests))
+
+    def offer(self, block: Block, is_new: Mask, usable: Mask, dots: Floats) -> None:
+        passing = is_new & self._subscribed[block.feeds]
+        self.came_in += int(np.count_nonzero(is_new))
+        self.dropped["from a feed that is muted or not subscribed"] += int(np.count_nonzero(is_new & ~passing))
+        for cause, fails in (
+            ("without an address", block.keys == hash("")),
+            (OTHER_LANGUAGE, block.languages == LANGUAGE_LEFT_OUT),
+            (TOO_OLD, block.too_old),
+            (NO_VECTOR, ~usable),
+        ):
+            if len(failed := np.flatnonzero(passing & fails)):
+                self.dropped[cause] += len(failed)
+                named = self.dropped_urls[cause]
+                named += [block.urls[index] for index in failed[: MAX_DROPS_PER_CAUSE - len(named)]]
+                passing[failed] = False
+        self.passed += int(np.count_nonzero(passing))
+        self.newest_created_at = int(block.created_at.max(where=passing, initial=self.newest_created_at))
+
+        scores, interests = -block.age_penalty, np.full(len(passing), NO_GROUP)
+        if profile := self.request.profile:
+            scores, interests = scores + relevance(profile, dots), nearest_interest(profile, dots)
+        admitted = np.flatnonzero(passing & self.pool.admits(scores, block.feeds, interests))
+        rows = block.rows(admitted)
+        rows["score"], rows["interest"] = scores[admitted], interests[admitted]
+        self.pool.add(rows)
+
+
+def cosines(block: Block, sieves: Sequence[Sieve]) -> Iterator[tuple[Sieve, Mask, Floats]]:
+    """Each reader's usable entries and cosines, from a few large matrix products."""
+    by_dimension = defaultdict(list)
+    for sieve in sieves:
+        profile = sieve.request.profile
+        probes = profile.probes if profile else np.empty((0, block.common_dimension), np.float32)
+        by_dimension[probes.shape[1]].append((sieve, probes))
+    for readers in by_dimension.values():
+        for batch in batches(readers, _PROBES_PER_PRODUCT, lambda reader: len(reader[1])):
+            usable, dots = block.cosines(np.concatenate([probes for _, probes in batch]))
+            start = 0
+            for sieve, probes in batch:
+                yield sieve, usable, dots[:, start : start + len(probes)]
+                start += len(probes)

@@ -1,0 +1,61 @@
+"""Holds on disk the entries that some reader may keep, each once, so that memory does not grow with readers."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, repeat
+from typing import IO
+
+import numpy as np
+
+from r4_common.packages import ENTRY_TAG
+from r4_common.selection import Integers, as_points
+from r4_protobuf_entity.entry_pb2 import Entry
+from r4_recall.pool import Rows
+
+# Protobuf takes fields in any order. With the score last, a reader's copy is the stored bytes and four more.
+_RECALL_POINT_TAG = bytes([Entry.RECALL_POINT_FIELD_NUMBER << 3 | 5])
+_RECALL_POINT_BYTES = 5
+
+
+class Spool:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def store(self, entries: Iterable[Entry]) -> tuple[Integers, Integers]:
+        """Returns each entry's offset and length."""
+        records = [_record(entry) for entry in entries]
+        lengths = np.fromiter(map(len, records), np.int64, len(records))
+        offsets = self._file.tell() + lengths.cumsum() - lengths
+        self._file.write(b"".join(records))
+        return offsets, lengths
+
+    def entry_list(self, rows: Rows) -> Iterator[bytes]:
+        """The parts of a serialised entry list, with each row's score as its `recall_point`."""
+        self._file.flush()
+        records = map(os.pread, repeat(self._file.fileno()), rows["length"].tolist(), rows["offset"].tolist())
+        points = as_points(rows["score"]).astype("<f4").view("V4").tolist()
+        return chain.from_iterable(zip(records, points, strict=True))
+
+    @contextmanager
+    def briefly(self) -> Iterator[None]:
+        """What is stored within the block gives up its room afterwards."""
+        end = self._file.tell()
+        yield
+        self._file.seek(end)
+
+
+def _record(entry: Entry) -> bytes:
+    entry.recall_point = 0
+    body = entry.SerializeToString()
+    return _prefix(len(body) + _RECALL_POINT_BYTES) + body + _RECALL_POINT_TAG
+
+
+@cache
+def _prefix(length: int) -> bytes:
+    varint = bytearray()
+    while length >= 0x80:
+        varint.append(length & 0x7F | 0x80)
+        length >>= 7
+    return ENTRY_TAG + bytes([*varint, length])

@@ -1,0 +1,42 @@
+"""Recall: from all the packaged articles to the thousands that suit a reader best."""
+
+from collections.abc import Iterable
+
+from r4_common import keys
+from r4_common.algorithm_config import RECALL_SIZE, size_and_profile
+from r4_common.gate import Gate
+from r4_common.knowledge import Knowledge
+from r4_common.recall_files import recall_folder
+from r4_common.settings import Settings
+from r4_common.stage import Outcome, Run, Stage
+from r4_recall.listing import list_packages
+from r4_recall.state import load_state
+
+
+def _packages_and_settings(settings: Settings) -> object:
+    stamps = [package.stamp for package in list_packages(settings)]
+    return stamps, settings.model_name, settings.languages, settings.max_age_seconds, settings.recall_version
+
+
+def _result_is_lost(knowledge: Knowledge) -> bool:
+    settings = knowledge.settings
+    return load_state(recall_folder(settings, knowledge.reader)) is None and bool(list_packages(settings))
+
+
+def _work(run: Run) -> Iterable[Outcome]:
+    from r4_recall.work import recall
+
+    return recall(run)
+
+
+STAGE = Stage(
+    "recall",
+    Gate(
+        "packages, subscriptions and profile are unchanged",
+        watches=(keys.SUBSCRIPTIONS, keys.PREFERENCES),
+        inputs=lambda knowledge: (size_and_profile(knowledge, RECALL_SIZE), _packages_and_settings(knowledge.settings)),
+        due=_result_is_lost,
+    ),
+    _work,
+    units=("articles in", "recalled"),
+)

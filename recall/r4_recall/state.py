@@ -1,0 +1,42 @@
+"""What the last result was made from. It lies beside the result and is written after it, so both are lost together."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from r4_common.files import write_atomically
+from r4_common.recall_files import recall_stamps
+from r4_common.versioned import parse_versioned
+
+_FILE_NAME = "scan.json"
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ScanState:
+    rules: str = ""
+    """A digest of all that decides which articles may enter. When it changes, every package is read again."""
+    packages: list[str] = field(default_factory=list)
+    """The stamps of those that were read or set aside."""
+    interests: list[str] = field(default_factory=list)
+    """The vectors for which every package was last searched."""
+    newest_created_at: int = 0
+    drops: dict[str, list[str]] = field(default_factory=dict)
+
+
+def load_state(folder: Path) -> ScanState | None:
+    """None unless it describes the recall files as they are now."""
+    path = folder / _FILE_NAME
+    stored = parse_versioned(path.read_text(errors="replace"), _FORMAT, str(path)) if path.exists() else None
+    if stored is None or stored.get("files") != recall_stamps(folder):
+        return None
+    return ScanState(**stored["scan"])
+
+
+def save_state(folder: Path, state: ScanState) -> None:
+    stored = {"format": _FORMAT, "files": recall_stamps(folder), "scan": vars(state)}
+    write_atomically(folder / _FILE_NAME, json.dumps(stored).encode())
+
+
+def forget_state(folder: Path) -> None:
+    (folder / _FILE_NAME).unlink(missing_ok=True)

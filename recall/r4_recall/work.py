@@ -1,0 +1,106 @@
+"""Recall's shell: one scan of the packages for all readers, then each reader's last result and new files."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from r4_common.entry_columns import NO_VECTOR, no_vector_advice
+from r4_common.errors import R4Error
+from r4_common.knowledge import Knowledge, UnavailableError
+from r4_common.stage import Outcome, Run, one_by_one
+from r4_common.text import counted
+from r4_recall.listing import Package, list_packages
+from r4_recall.request import VERSION_KEY, Request, read_request
+from r4_recall.result import LastResult, write_result
+from r4_recall.scan import Block, Scan
+from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, cosines
+from r4_recall.spool import Spool
+from r4_recall.state import forget_state, save_state
+
+_PACKAGES_NAMED = 3
+
+
+def recall(run: Run) -> Iterator[Outcome]:
+    packages = list_packages(run.settings)
+    requests: dict[Knowledge, Request] = {}
+    refusals: dict[Knowledge, R4Error] = {}
+    for knowledge in run.readers:
+        try:
+            requests[knowledge] = read_request(knowledge, run.force)
+        except UnavailableError:
+            raise
+        except R4Error as error:
+            refusals[knowledge] = error
+
+    with tempfile.TemporaryFile() as file:
+        feed_urls = (url for request in requests.values() for url in request.feed_urls)
+        scan = Scan(run.settings, run.started_at, feed_urls, Spool(file))
+        sieves = {knowledge: Sieve(request, scan) for knowledge, request in requests.items()}
+        _read_packages(scan, packages, list(sieves.values()))
+
+        def finish(_: Run, knowledge: Knowledge) -> Outcome:
+            if knowledge in refusals:
+                raise refusals[knowledge]
+            with scan.spool.briefly():
+                return _finish(knowledge, sieves.pop(knowledge), scan, packages)
+
+        yield from one_by_one(finish)(run)
+
+
+def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sieve]) -> None:
+    is_unread = {}
+    for sieve in sieves:
+        read = set(sieve.request.state.packages)
+        is_unread[sieve] = np.array([package.stamp not in read for package in packages], bool)
+    needed = np.flatnonzero(np.any(list(is_unread.values()), axis=0)).tolist()
+    for block, numbers in scan.blocks({number: packages[number] for number in needed}):
+        is_new = {sieve: unread[numbers] for sieve, unread in is_unread.items()}
+        for sieve, usable, dots in cosines(block, [sieve for sieve in sieves if is_new[sieve].any()]):
+            sieve.offer(block, is_new[sieve], usable, dots)
+
+
+def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
+    request, settings = sieve.request, scan.settings
+    # The last result comes after the packages, so that a reissued entry replaces the kept one.
+    last_result = LastResult(request.folder, settings.model_name)
+    for entries in last_result if request.keeps_last_result else ():
+        block = Block(entries, scan)
+        for _, usable, dots in cosines(block, [sieve]):
+            sieve.offer(block, np.ones(len(entries), bool), usable, dots)
+    if last_result.is_damaged and request.state.packages:
+        forget_state(request.folder)
+        raise R4Error(f"The last result in {request.folder} is damaged. Run recall again to make it anew.")
+    if sieve.dropped[NO_VECTOR] and not sieve.passed:
+        raise R4Error(no_vector_advice(settings, request.profile))
+    if not packages and not sieve.came_in and request.feed_urls:
+        return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")
+
+    best = sieve.pool.best()
+    drops = _latest(sieve.dropped_urls, request.state.drops)
+    stamps = [package.stamp for package in packages]
+    write_result(request.folder, best, scan)
+    state = replace(request.state, packages=stamps, newest_created_at=sieve.newest_created_at, drops=drops)
+    save_state(request.folder, state)
+    knowledge.record_drops("recall", drops)
+
+    sieve.dropped["below the cut"] = sieve.passed - sieve.pool.repeats - len(best)
+    version = {VERSION_KEY: settings.recall_version} if settings.recall_version else {}
+    return Outcome(
+        came_in=sieve.came_in - sieve.pool.repeats,
+        went_out=len(best),
+        dropped=+sieve.dropped,
+        note=_set_aside_note(scan.set_aside),
+        configs={"last_recall_time": sieve.newest_created_at, **version},
+    )
+
+
+def _latest(new: Mapping[str, list[str]], old: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    merged = {cause: dict.fromkeys(new.get(cause, []) + old.get(cause, [])) for cause in sorted({*new, *old})}
+    return {cause: list(urls)[:MAX_DROPS_PER_CAUSE] for cause, urls in merged.items()}
+
+
+def _set_aside_note(paths: list[str]) -> str:
+    names = ", ".join(paths[:_PACKAGES_NAMED]) + (", …" if len(paths) > _PACKAGES_NAMED else "")
+    return f"{counted(len(paths), 'corrupt package')} set aside: {names}" if paths else ""
