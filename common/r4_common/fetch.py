@@ -1,0 +1,110 @@
+"""One GET from the web, bounded in size, time and redirects."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import httpx
+
+from r4_common.fetch_errors import FetchError, StatusError
+from r4_common.fetch_guard import Guard
+from r4_common.fetch_transport import GuardedTransport
+from r4_common.urls import is_web_url
+
+ROBOT_NAME = "R4"
+MAX_REDIRECTS = 10
+_HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {ROBOT_NAME}; feed reader)", "Accept-Encoding": "gzip"}
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+@dataclass(frozen=True)
+class Limits:
+    size: int
+    """Bytes, after decompression."""
+    seconds: float
+    """For the whole fetch, redirects included."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str
+    """Where the body came from."""
+    permanent_url: str
+    """As far as permanent redirects alone led."""
+    headers: httpx.Headers
+    body: bytes
+    not_modified: bool
+
+
+def fetch(
+    url: str,
+    guard: Guard,
+    limits: Limits,
+    headers: Mapping[str, str] | None = None,
+    check_url: Callable[[str], None] = lambda _: None,
+    check_type: Callable[[str], None] = lambda _: None,
+) -> Fetched:
+    """Raises FetchError. So may the checks: one sees each address before its request, one the type before the body."""
+    transport = GuardedTransport(guard, limits.seconds)
+    too_slow = FetchError("too slow", f"no whole answer within {limits.seconds:g} s", transient=True)
+    try:
+        # Latin-1 carries any validator back to its server unchanged.
+        sent = httpx.Headers({**_HEADERS, **(headers or {})}, encoding="latin-1")
+        with httpx.Client(transport=transport, headers=sent, trust_env=False) as client:
+            reply, permanent_url = _follow(client, url, check_url)
+            if not (not_modified := reply.status_code == httpx.codes.NOT_MODIFIED):
+                if not reply.is_success:
+                    raise StatusError(reply)
+                check_type(reply.headers.get("Content-Type", "").partition(";")[0].strip().lower())
+            body = b"" if not_modified else _body(reply, limits.size)
+    except httpx.HTTPError as error:
+        if transport.seconds_left <= 0 or isinstance(error, httpx.TimeoutException):
+            raise too_slow from error
+        raise FetchError("unreachable", str(error)[:200] or type(error).__name__, transient=True) from error
+    except (httpx.InvalidURL, ValueError) as error:
+        raise FetchError("bad address", str(error)[:200]) from error
+    finally:
+        transport.close()
+    # Hanging up at the deadline looks like the end of a body that has no stated length.
+    if transport.seconds_left <= 0:
+        raise too_slow
+    received = httpx.Headers(reply.headers.raw, encoding="latin-1")
+    return Fetched(str(reply.url), permanent_url, received, body, not_modified)
+
+
+def _follow(client: httpx.Client, url: str, check_url: Callable[[str], None]) -> tuple[httpx.Response, str]:
+    request, permanent_url, all_permanent = client.build_request("GET", url), url, True
+    for _ in range(MAX_REDIRECTS + 1):
+        if not is_web_url(str(request.url)):
+            raise FetchError("bad address", "only http and https are fetched")
+        check_url(str(request.url))
+        reply = client.send(request, stream=True)
+        if reply.next_request is None:
+            return reply, permanent_url
+        reply.close()
+        request = reply.next_request
+        if all_permanent := all_permanent and reply.status_code in (301, 308):
+            permanent_url = str(request.url)
+    raise FetchError("too many redirects", f"more than {MAX_REDIRECTS}")
+
+
+def _body(reply: httpx.Response, max_size: int) -> bytes:
+    too_large = FetchError("too large", f"more than {max_size / 2**20:g} MB")
+    if int(reply.headers.get("Content-Length", 0)) > max_size:
+        raise too_large
+    # httpx would unpack each chunk whole, whatever it grows to.
+    packed = reply.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
+    unpacker, body, received = zlib.decompressobj(_GZIP_OR_ZLIB), bytearray(), 0
+    try:
+        for chunk in reply.iter_raw():
+            received += len(chunk)
+            body += unpacker.decompress(chunk, max_size + 1 - len(body)) if packed else chunk
+            if max(len(body), received) > max_size:
+                raise too_large
+            if unpacker.eof:
+                break
+    except zlib.error as error:
+        raise FetchError("damaged", f"the answer cannot be unpacked ({error})", transient=True) from error
+    if packed and received and not unpacker.eof:
+        raise FetchError("damaged", "the answer is cut short", transient=True)
+    return bytes(body)

@@ -1,0 +1,41 @@
+"""Why a feed, page or package could not be had."""
+
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from r4_common import clock
+from r4_common.errors import R4Error
+
+MAX_RETRY_AFTER_SECONDS = 7 * clock.DAY
+
+
+class FetchError(R4Error):
+    """`cause` is a few words to count by. The message adds the detail."""
+
+    def __init__(self, cause: str, detail: str = "", transient: bool = False) -> None:
+        super().__init__(f"{cause}: {detail}" if detail else cause)
+        self.cause = cause
+        self.detail = detail
+        self.transient = transient
+
+
+class StatusError(FetchError):
+    def __init__(self, reply: httpx.Response) -> None:
+        self.status = reply.status_code
+        transient = reply.is_server_error or self.status in (408, 425, 429)
+        super().__init__(f"HTTP {self.status}", httpx.codes.get_reason_phrase(self.status), transient)
+        self.retry_after = _seconds_to_wait(reply.headers.get("Retry-After", "")) if transient else 0
+
+
+def _seconds_to_wait(retry_after: str) -> int:
+    seconds = 0.0
+    with suppress(ValueError, OverflowError):
+        if retry_after.isdecimal():
+            seconds = float(retry_after)
+        else:
+            moment = parsedate_to_datetime(retry_after)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - clock.now()
+    return int(min(max(seconds, 0), MAX_RETRY_AFTER_SECONDS))

@@ -1,0 +1,37 @@
+"""How hard one origin is pressed: one request at a time, with a rest after each."""
+
+from dataclasses import dataclass
+
+from r4_common.clock import DAY, HOUR
+from r4_common.fetch_errors import FetchError, StatusError
+
+MAX_PAUSE_SECONDS = 2.0
+MAX_CRAWL_DELAY_SECONDS_PER_RUN = 30
+MAX_FAILURES_IN_A_ROW = 5
+_REST_AFTER_TROUBLE = HOUR // 2
+
+
+@dataclass
+class Manners:
+    """Our standing with one origin."""
+
+    closed_until: int = 0
+    """Before this time nothing is asked of it, in this run or a later one."""
+    pause: float = 0.0
+    _delayed: float = 0.0
+    _failures: int = 0
+
+    def note(self, seconds: float, crawl_delay: float, error: FetchError | None, now: int) -> None:
+        """Takes in how a request went. Resting as long as the answer took gives a struggling server more room."""
+        self._failures = self._failures + 1 if error and error.transient else 0
+        self._delayed += crawl_delay
+        self.pause = max(min(seconds, MAX_PAUSE_SECONDS), crawl_delay)
+        rest = 0
+        if self._delayed > MAX_CRAWL_DELAY_SECONDS_PER_RUN:
+            rest = int(min(crawl_delay, DAY)) + 1
+        if self._failures >= MAX_FAILURES_IN_A_ROW:
+            rest = max(rest, _REST_AFTER_TROUBLE)
+        if isinstance(error, StatusError) and (error.retry_after or error.status == 429):
+            rest = max(rest, error.retry_after or _REST_AFTER_TROUBLE)
+        if rest:
+            self.closed_until, self.pause = now + rest, 0.0

@@ -1,0 +1,97 @@
+"""From an address, of a feed or of a site, to the feed."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lxml import etree
+
+from r4_common.errors import R4Error
+from r4_common.fetch import Fetched, Limits, fetch
+from r4_common.fetch_errors import FetchError
+from r4_common.fetch_guard import Guard
+from r4_common.records import Subscription
+from r4_common.settings import Settings
+from r4_sync.addresses import resolved, typed_url, without_login
+from r4_sync.parser_pool import ParserPool
+from r4_sync.parsing import ParsedFeed
+from r4_sync.xml_feed import WEB_PAGE
+
+FEED_LIMITS = Limits(size=20 * 2**20, seconds=20)
+_ACCEPT = "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8"
+_FEED_TYPES = ("application/atom+xml", "application/rss+xml", "application/rdf+xml", "application/feed+json")
+_USUAL_PLACES = ("feed", "feed.xml", "rss.xml", "atom.xml", "index.xml", "rss", "feed.json")
+_MAX_ADVERTISED = 5
+_MAX_PAGE_BYTES_SEARCHED = 2 * 2**20
+
+
+@dataclass(frozen=True)
+class FeedSource:
+    """Fetches and parses on behalf of one subscription, whose origin alone may be private."""
+
+    url: str
+    guard: Guard
+    parsers: ParserPool
+
+    def fetch(self, url: str, validators: Mapping[str, str] | None = None) -> Fetched:
+        return fetch(url, self.guard.trusting([self.url]), FEED_LIMITS, {"Accept": _ACCEPT, **(validators or {})})
+
+    def parse(self, fetched: Fetched) -> ParsedFeed:
+        return self.parsers.parse(fetched.body, fetched.headers.get("Content-Type", ""), fetched.url, self.url)
+
+    def find_feed(self, fetched: Fetched, guesses: Sequence[str] = ()) -> tuple[Fetched, ParsedFeed]:
+        """The document itself if it is a feed, else the first feed that it leads to."""
+        try:
+            return fetched, self.parse(fetched)
+        except FetchError as error:
+            if error.cause != WEB_PAGE:
+                raise
+        advertised = feed_links(fetched.body, fetched.url)[:_MAX_ADVERTISED]
+        problem = ""
+        give_up_at = time.monotonic() + FEED_LIMITS.seconds
+        for url in filter(None, dict.fromkeys([*advertised, *(resolved(guess, fetched.url) for guess in guesses)])):
+            try:
+                candidate = self.fetch(url)
+                return candidate, self.parse(candidate)
+            except FetchError as error:
+                if url in advertised and not problem:
+                    problem = f"it names the feed {without_login(url)}, which fails ({error})"
+            if time.monotonic() > give_up_at:
+                break
+        raise FetchError(WEB_PAGE, problem or "it names no feed. Look on the site for the feed's own address")
+
+
+def discover(address: str, settings: Settings) -> Subscription:
+    """`address` is what a user typed. The result has been fetched and is a feed."""
+    if not (url := typed_url(address)):
+        raise R4Error(f"{address[:200]!r} is not a web address. Give one such as https://example.org/feed.xml.")
+    guesses = [*_USUAL_PLACES, *(f"/{place}" for place in _USUAL_PLACES)]
+    try:
+        with ParserPool() as parsers:
+            source = FeedSource(url, Guard.from_settings(settings), parsers)
+            first = source.fetch(url)
+            fetched, feed = source.find_feed(first, guesses)
+    except FetchError as error:
+        raise R4Error(f"No feed at {without_login(url)}: {error}.") from error
+    return Subscription(url if fetched is first else fetched.permanent_url, feed.title, site_url=feed.site_url)
+
+
+def feed_links(page: bytes, page_url: str) -> list[str]:
+    """The feeds that a page advertises, in its order, with those of comments last."""
+    root = None
+    with suppress(etree.LxmlError):
+        root = etree.fromstring(page[:_MAX_PAGE_BYTES_SEARCHED], etree.HTMLParser())
+    if root is None:
+        return []
+    base_url = next((resolved(base.get("href", ""), page_url) for base in root.iter("base")), "") or page_url
+    links = [link for link in root.iter("link", "a") if _is_feed_link(link)]
+    links.sort(key=lambda link: "comments" in f"{link.get('title')} {link.get('href')}".lower())
+    return list(dict.fromkeys(filter(None, (resolved(link.get("href", ""), base_url) for link in links))))
+
+
+def _is_feed_link(link: etree._Element) -> bool:
+    kind = link.get("type", "").partition(";")[0].strip().lower()
+    # JSON Feed 1 has no type of its own, and shares this one with WordPress's API.
+    is_json_feed = kind == "application/json" and "feed" in link.get("href", "") and link.get("rel") == "alternate"
+    return kind in _FEED_TYPES or is_json_feed

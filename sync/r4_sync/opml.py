@@ -1,0 +1,100 @@
+"""Subscription lists.
+
+Exporters leave quotes, ampersands and whole tags unescaped inside attributes. XML parsers refuse such files and
+HTML parsers lose feeds from them, so the outlines are scanned directly.
+"""
+
+import re
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from r4_common.console import log
+from r4_common.errors import R4Error
+from r4_common.records import Subscription
+from r4_common.text import counted, shortened
+from r4_sync.addresses import resolved, typed_url
+from r4_sync.xml_text import decoded, unescaped, xml_safe
+
+MAX_OPML_BYTES = 10 * 2**20
+MAX_OPML_FEEDS = 20_000
+MAX_FOLDER_DEPTH = 32
+_MAX_NAME_LENGTH = 200
+_COMMENT = re.compile(r"(?<=>)\s*<!--.*?(?:-->|\Z)", re.DOTALL)
+_OUTLINE = re.compile(r"<(/?)outline\b(.*?)(?=</?outline\b|\Z)", re.DOTALL | re.IGNORECASE)
+# A value ends only at a quote that another attribute or the tag's end follows.
+_ATTRIBUTE = re.compile(
+    r"""(?<![\w:.-])([\w:.-]++)\s*+=\s*+(?:(["'])(.*?)(?:\2(?=\s*+(?:[\w:.-]++\s*+=\s*+["']|/?>))|\Z)|([^\s>]*[^\s>/]))""",
+    re.DOTALL,
+)
+
+
+def parse_opml(content: bytes) -> list[Subscription]:
+    """Each feed once, in the file's order. Nested folders are joined with a slash."""
+    if len(content) > MAX_OPML_BYTES:
+        raise R4Error(f"The file is larger than {MAX_OPML_BYTES >> 20} MB. Split it, and import each part.")
+    document = _COMMENT.sub("", decoded(content))
+    if not re.search(r"<(opml|outline)\b", document, re.IGNORECASE):
+        raise R4Error("This is not an OPML file. Export your subscriptions as OPML, and unpack it if it is an archive.")
+    found: dict[str, Subscription] = {}
+    unusable = []
+    for address, attributes, folder in _feed_outlines(document):
+        if not (url := typed_url(address)):
+            unusable.append(address)
+        elif url not in found:
+            found[url] = Subscription(url, _name(attributes), folder, resolved(attributes.get("htmlurl", ""), ""))
+        if len(found) > MAX_OPML_FEEDS:
+            raise R4Error(f"The file lists more than {MAX_OPML_FEEDS:,} feeds. Split it, and import each part.")
+    if unusable:
+        examples = ", ".join(repr(shortened(address, 80)) for address in unusable[:5])
+        log.warning("Left out %s without a web address: %s", counted(len(unusable), "outline"), examples)
+    if not re.search(r"</opml", document, re.IGNORECASE):
+        log.warning("The file ends before </opml>, so feeds may be missing. Export it again to be sure.")
+    return list(found.values())
+
+
+def write_opml(subscriptions: list[Subscription]) -> bytes:
+    root = ElementTree.Element("opml", version="2.0")
+    ElementTree.SubElement(ElementTree.SubElement(root, "head"), "title").text = "R4 subscriptions"
+    folders: dict[tuple[str, ...], ElementTree.Element] = {(): ElementTree.SubElement(root, "body")}
+    for feed in subscriptions:
+        path: tuple[str, ...] = ()
+        for name in filter(None, xml_safe(feed.folder).split("/", MAX_FOLDER_DEPTH - 1)):
+            parent, path = folders[path], (*path, name)
+            if path not in folders:
+                folders[path] = ElementTree.SubElement(parent, "outline", text=name, title=name)
+        attributes = {"text": feed.title or feed.url, "title": feed.title, "xmlUrl": feed.url, "htmlUrl": feed.site_url}
+        given = {name: xml_safe(value) for name, value in attributes.items() if value}
+        ElementTree.SubElement(folders[path], "outline", given, type="rss")
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+
+
+def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
+    """Yields each feed's address, attributes and folder."""
+    open_paths: list[tuple[str, ...]] = [()]
+    for outline in _OUTLINE.finditer(document):
+        if outline[1]:
+            if len(open_paths) > 1:
+                open_paths.pop()
+            continue
+        attributes: dict[str, str] = {}
+        end = 0
+        for attribute in _ATTRIBUTE.finditer(outline[2]):
+            attributes.setdefault(attribute[1].lower(), unescaped(attribute[3] or attribute[4] or "").strip())
+            end = attribute.end()
+        is_feed = attributes.get("type", "").lower() in ("rss", "atom")
+        address = attributes.get("xmlurl") or (attributes.get("url") or attributes.get("htmlurl") if is_feed else "")
+        path = open_paths[-1]
+        if address:
+            yield address, attributes, "/".join(path) or attributes.get("category", "").split(",")[0].strip("/ ")
+        elif name := _name(attributes):
+            path = (*path, name)
+        if not outline[2][end:].lstrip().startswith("/"):
+            if len(path) > MAX_FOLDER_DEPTH:
+                raise R4Error(f"The file nests folders more than {MAX_FOLDER_DEPTH} deep. Flatten them.")
+            open_paths.append(path)
+
+
+def _name(attributes: dict[str, str]) -> str:
+    name = attributes.get("text") or attributes.get("title") or ""
+    return "" if name == attributes.get("xmlurl") else shortened(" ".join(name.split()), _MAX_NAME_LENGTH)

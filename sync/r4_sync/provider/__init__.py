@@ -1,0 +1,1 @@
+"""Pulls feeds and ready-made entry packages from a `syncProvider`."""

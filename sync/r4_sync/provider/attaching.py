@@ -1,0 +1,30 @@
+"""Subscribes a reader to the providers' feeds."""
+
+import json
+import zlib
+
+from r4_common.knowledge import Knowledge
+from r4_sync.provider.state import Feeds, read_record, write_record
+
+_HAS_ATTACHED = "r4_provider_feeds_attached"
+
+
+def attach(reader: Knowledge, feeds: Feeds, is_complete: bool) -> None:
+    """Sends only what changed, so a feed that the reader removed stays away until the provider edits it.
+
+    Nothing is detached unless `is_complete`: a provider that failed has not withdrawn its feeds.
+    """
+    path = reader.settings.juicefs_root / "feed" / "_attached" / reader.source / f"{reader.reader}.json"
+    before: dict[str, int] = read_record(path).get("checksums", {})
+    if not (feeds or before):
+        return
+    # A store that was replaced has none of what the file says was sent.
+    sent = before if reader.config(_HAS_ATTACHED) else {}
+    wanted = {url: zlib.crc32(json.dumps(fields, sort_keys=True).encode()) for url, fields in feeds.items()}
+    if wanted == sent:
+        return
+    reader.attach_feeds(feeds[url] for url, checksum in wanted.items() if sent.get(url) != checksum)
+    if is_complete:
+        reader.detach_feeds(sorted(before.keys() - wanted.keys()))
+    write_record(path, {"checksums": wanted if is_complete else sent | wanted})
+    reader.set_configs({_HAS_ATTACHED: 1})

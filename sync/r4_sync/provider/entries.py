@@ -1,0 +1,80 @@
+"""A provider's entry packages, turned from the wire layout into ours."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from urllib.parse import parse_qs, urlsplit
+
+from r4_common.clock import DAY, HOUR
+from r4_common.console import log, progress
+from r4_common.fetch_errors import FetchError, StatusError
+from r4_common.knowledge import Knowledge
+from r4_common.packages import CorruptPackageError, from_wire, package_folder, package_path, write_entries
+from r4_common.settings import Channel, Provider, safe_name
+from r4_sync.provider.client import Client, Offer
+
+_OVERLAP_SECONDS = 6 * HOUR
+
+
+@dataclass
+class Pulled:
+    packages: int = 0
+    entries: int = 0
+    corrupt_starts: list[int] = field(default_factory=list)
+
+
+def pull_entries(client: Client, provider: Provider, knowledge: Knowledge, now: int, afresh: bool) -> Pulled:
+    """A package that cannot be downloaded holds the watermark back; a corrupt one is asked for again without that."""
+    settings, state = knowledge.settings, client.state
+    model_name = parse_qs(urlsplit(provider.entry_url).query).get("model_name", [settings.model_name])[0]
+    scopes = {(provider.channel, safe_name(model_name, "The provider's model_name"))}
+    start = oldest = now - provider.sync_days * DAY
+    if state.md5_by_package and not afresh:
+        since = min(knowledge.last_sync_time(provider.channel, model_name), now) - _OVERLAP_SECONDS
+        start = max(oldest, min(since, state.retry_from or since))
+
+    # Packages of several languages can share a start, and so a file.
+    offers_by_file: dict[tuple[str, str, int], list[Offer]] = defaultdict(list)
+    for offer in client.offers(provider.entry_url, f"start={start}"):
+        feed_name = safe_name(offer.feed_name or provider.channel.feed_name, "The provider's feed_name")
+        model = safe_name(offer.model_name or model_name, "The provider's model_name")
+        offers_by_file[feed_name, model, offer.start].append(offer)
+
+    pulled, missed = Pulled(), list[FetchError]()
+    with progress(f"Pulling {provider.channel.feed_name}", len(offers_by_file)) as advance:
+        for (feed_name, model, begins), offers in offers_by_file.items():
+            advance(1)
+            channel = Channel(provider.channel.provider, feed_name)
+            scopes.add((channel, model))
+            path = package_path(package_folder(settings, channel, model), begins)
+            key, md5 = f"{feed_name}/{model}/{begins}", "+".join(sorted(offer.md5 for offer in offers))
+            if md5 and state.md5_by_package.get(key) == md5 and path.exists():
+                continue
+            try:
+                entries = [entry for offer in offers for entry in from_wire(client.download(offer), model).entries]
+            except CorruptPackageError as error:
+                log.warning("The package %s is corrupt and is left out: %s.", offers[0].url, error)
+                pulled.corrupt_starts.append(begins)
+            except FetchError as error:
+                missed.append(FetchError(f"the package {offers[0].url}", str(error)))
+                if error.transient and not isinstance(error, StatusError):
+                    break
+            else:
+                write_entries(path, entries)
+                state.md5_by_package[key] = md5
+                pulled.packages += 1
+                pulled.entries += len(entries)
+    if missed:
+        raise missed[0]
+
+    state.retry_from = min(pulled.corrupt_starts, default=0)
+    state.md5_by_package = {
+        key: md5 for key, md5 in state.md5_by_package.items() if int(key.rpartition("/")[2]) >= oldest - DAY
+    }
+    state.save(settings, provider.channel)
+    for channel, model in scopes:
+        knowledge.set_last_sync_time(channel, model, now)
+    if unread := {model for _, model in scopes} - {settings.model_name}:
+        log.warning(
+            "The provider sends vectors of %s, which recall reads only if SYNC_MODEL_NAME says so.", min(unread)
+        )
+    return pulled

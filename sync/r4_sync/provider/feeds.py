@@ -1,0 +1,66 @@
+"""A provider's feed list: full packages once, then increments."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from google.protobuf.message import DecodeError
+
+from r4_common.console import log
+from r4_common.packages import CorruptPackageError, inflate
+from r4_protobuf_entity.feed_pb2 import FeedNameOperation, FeedOperation, FullPackage, IncrementPackage
+from r4_sync.provider.client import Client, Offer
+from r4_sync.provider.state import Feeds
+
+_FIELDS = ("feed_url", "site_url", "title", "description", "icon_type", "icon_content")
+# Providers use either pair of words.
+_JOINS = ("add", "new")
+_LEAVES = ("delete", "remove")
+
+Package = TypeVar("Package", FullPackage, IncrementPackage)
+
+
+def pull_feeds(client: Client, url: str, now: int, afresh: bool) -> None:
+    """Changes the client's state only once every package has arrived."""
+    state = client.state
+    feeds, until = state.feeds, state.feeds_until
+    if (afresh or not until) and (full := client.offers(url, "package_type=all")):
+        listed = (feed for offer in full for feed in _download(client, offer, FullPackage).feeds)
+        feeds = {feed.feed_url: {name: getattr(feed, name) for name in _FIELDS} for feed in listed if feed.feed_url}
+        until = max(offer.end for offer in full)
+    offers = client.offers(url, f"package_type=increment&start={until}")
+    increments = [_download(client, offer, IncrementPackage) for offer in offers if not offer.is_empty]
+    state.feeds = with_increments(feeds, increments)
+    # The provider's own times, so that an increment which it publishes late is still asked for.
+    state.feeds_until = until and min(max([until, *(offer.end for offer in offers)]), now)
+
+
+def with_increments(feeds: Feeds, increments: Iterable[IncrementPackage]) -> Feeds:
+    operations: list[FeedNameOperation | FeedOperation] = []
+    for increment in increments:
+        operations += [*increment.feed_name_operations, *increment.feed_operations]
+    feeds = dict(feeds)
+    for operation in sorted(operations, key=lambda operation: operation.time):
+        try:
+            fields = _given_fields(json.loads(operation.data))
+            url = fields["feed_url"]
+        except (ValueError, KeyError, AttributeError, RecursionError):
+            log.warning("The provider's operation %r names no feed, and is passed over.", operation.id)
+            continue
+        action = operation.action.lower()
+        if action in _LEAVES:
+            feeds.pop(url, None)
+        elif url in feeds or (action in _JOINS and isinstance(operation, FeedNameOperation)):
+            feeds[url] = feeds.get(url, dict.fromkeys(_FIELDS, "")) | fields
+    return feeds
+
+
+def _given_fields(data: Mapping[str, Any]) -> dict[str, str]:
+    return {name: value for name in _FIELDS if isinstance(value := data.get(name), str) and value}
+
+
+def _download(client: Client, offer: Offer, kind: type[Package]) -> Package:
+    try:
+        return kind.FromString(inflate(client.download(offer)))
+    except (DecodeError, CorruptPackageError) as error:
+        raise CorruptPackageError(f"the feed package {offer.url} is corrupt: {error}") from error
