@@ -1,0 +1,1 @@
+"""One file for each command or group of commands. Heavy imports wait until a command runs."""

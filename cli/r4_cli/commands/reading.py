@@ -1,0 +1,66 @@
+"""The list and what became of it: `r4 top`, `feedback` and `why`."""
+
+from enum import StrEnum
+from typing import Annotated, cast
+
+import typer
+
+from r4_cli.output import print_json
+from r4_cli.session import JsonOption, UserOption, open_knowledge
+from r4_cli.top import as_row, print_list
+from r4_common.console import log, printable
+from r4_common.records import Action, Feedback
+
+app = typer.Typer()
+
+
+class Reaction(StrEnum):
+    OPEN = "open"
+    FINISH = "finish"
+    STAR = "star"
+    LESS = "less"
+    UNSTAR = "unstar"
+    UNLESS = "unless"
+
+
+@app.command()
+def top(
+    count: Annotated[int, typer.Option("-n", min=1, max=1_000_000, metavar="N", help="How many entries.")] = 20,
+    user: UserOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show your list, without recording a showing."""
+    with open_knowledge(user) as knowledge:
+        entries = knowledge.listed(count)
+        if not entries:
+            advice = (
+                "`r4 run` fills it" if knowledge.feed_urls() else "add feeds with `r4 feeds import FILE`, then `r4 run`"
+            )
+            log.info("The list is empty: %s.", advice)
+    if as_json:
+        print_json([as_row(entry) for entry in entries])
+    else:
+        print_list(entries)
+
+
+@app.command()
+def feedback(
+    url: str,
+    reaction: Annotated[Reaction, typer.Argument(help="`unstar` and `unless` take back `star` and `less`.")],
+    user: UserOption = None,
+) -> None:
+    """Record what you did with an article."""
+    with open_knowledge(user) as knowledge:
+        knowledge.give_feedback([Feedback(url, cast(Action, reaction.value))])
+    log.info("Recorded. The next `r4 run` learns from it.")
+
+
+@app.command()
+def why(url: str, user: UserOption = None, as_json: JsonOption = False) -> None:
+    """Say where an article stands, or at which stage and for what cause it was dropped."""
+    with open_knowledge(user) as knowledge:
+        standing = knowledge.standing(url)
+    if as_json:
+        print_json(standing)
+    else:
+        print(printable("\n".join(filter(None, (standing.title, standing.verdict, standing.page)))))

@@ -1,0 +1,51 @@
+"""The `r4` command."""
+
+import os
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from pkgutil import iter_modules
+from typing import Annotated
+
+import typer
+
+from r4_cli import commands, session
+from r4_common.console import configure_logging, log
+from r4_common.errors import describe
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"r4 {version('r4-recommender')}")
+        raise typer.Exit
+
+
+def _options(
+    user: session.UserOption = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Your subscriptions in, one ranked feed out. Start with `r4 demo`, or `r4 feeds import FILE && r4 run && r4 top`."""
+    session.chosen_user = user
+
+
+def create_app() -> typer.Typer:
+    app = typer.Typer(callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    for module in iter_modules(commands.__path__):
+        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    configure_logging()
+    try:
+        create_app()(arguments, prog_name="r4")
+    except BrokenPipeError:
+        # As in `r4 top | head`. Python flushes once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if (message := describe(error)) is None:
+            raise
+        log.error("%s", message)
+        sys.exit(1)

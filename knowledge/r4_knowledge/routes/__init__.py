@@ -1,0 +1,11 @@
+"""R4's own routes, below `/knowledge/v1`."""
+
+from fastapi import APIRouter
+
+from r4_knowledge.access import SERVICE_ONLY
+from r4_knowledge.routes import fetching, ranking, reader, running
+
+router = APIRouter()
+router.include_router(reader.router, tags=["a reader's own"])
+for stage_routes in (running, fetching, ranking):
+    router.include_router(stage_routes.router, tags=["for stages"], dependencies=SERVICE_ONLY)

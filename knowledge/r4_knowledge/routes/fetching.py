@@ -1,0 +1,69 @@
+"""For the stages that work once for everyone: sync, crawler and extractor."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
+
+from r4_common.records import CrawlResult, Extraction, Feed, FeedItem
+from r4_knowledge.access import ReaderScope
+from r4_knowledge.envelope import ok
+from r4_knowledge.routes.fields import Limit, RetentionDays
+from r4_knowledge.rules import pages, retention, syncing
+
+router = APIRouter()
+
+
+@router.get("/feeds")
+def list_polled_feeds(caller: ReaderScope) -> Response:
+    return ok(syncing.polled_feeds(caller))
+
+
+@router.put("/feeds")
+def save_feed(caller: ReaderScope, feed: Feed, listed_urls: Annotated[list[str] | None, Body()] = None) -> Response:
+    syncing.save_feed(caller, feed, listed_urls)
+    return ok()
+
+
+@router.post("/items")
+def add_feed_items(caller: ReaderScope, feed_url: str, items: list[FeedItem]) -> Response:
+    """Returns how many articles were new."""
+    return ok(syncing.add_items(caller, feed_url, items))
+
+
+@router.get("/unpackaged")
+def list_unpackaged(caller: ReaderScope, limit: Limit, retention_days: RetentionDays) -> Response:
+    return ok(syncing.unpackaged(caller, limit, retention_days))
+
+
+@router.post("/packaged")
+def mark_packaged(caller: ReaderScope, listings: list[tuple[str, str]]) -> Response:
+    """Takes pairs of a feed's address and an entry id."""
+    syncing.mark_packaged(caller, listings)
+    return ok()
+
+
+@router.post("/prune")
+def apply_retention(caller: ReaderScope, retention_days: RetentionDays) -> Response:
+    return ok(retention.prune(caller, retention_days))
+
+
+@router.get("/pages/due")
+def list_pages_to_crawl(caller: ReaderScope, limit: Limit) -> Response:
+    return ok(pages.due(caller, limit))
+
+
+@router.post("/pages/raw")
+def save_crawled_pages(caller: ReaderScope, results: list[CrawlResult]) -> Response:
+    pages.save_crawled(caller, results)
+    return ok()
+
+
+@router.get("/pages/raw")
+def list_pages_to_extract(caller: ReaderScope, limit: Limit) -> Response:
+    return ok(pages.raw(caller, limit))
+
+
+@router.post("/pages/extracted")
+def save_extracted_pages(caller: ReaderScope, extractions: list[Extraction]) -> Response:
+    pages.save_extracted(caller, extractions)
+    return ok()

@@ -1,0 +1,123 @@
+"""For the stages that work for each reader: embedding, prerank, train and rank."""
+
+import base64
+from dataclasses import dataclass, fields
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Response
+from pydantic import FiniteFloat
+
+from r4_common.records import Activity, FeedItem, Impression, Placement, VectorKind
+from r4_knowledge.access import ReaderScope
+from r4_knowledge.envelope import ok
+from r4_knowledge.routes.fields import VectorText
+from r4_knowledge.rules import articles, candidates, encoding, impressions
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, Table, Where
+from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
+
+router = APIRouter()
+
+_PAGE = 1000
+_ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
+_IMPRESSION_COLUMNS = [field.name for field in fields(Impression) if field.name != "article"]
+_ACTIVITY_COLUMNS = [field.name for field in fields(Activity)]
+
+
+@dataclass
+class Pick:
+    item: FeedItem
+    feed_url: str
+    vector: VectorText
+    prerank_score: FiniteFloat
+
+
+@router.get("/unencoded")
+def list_texts_to_encode(caller: ReaderScope) -> Response:
+    return ok(encoding.texts_to_encode(caller))
+
+
+@router.put("/vectors")
+def save_vectors(caller: ReaderScope, kind: VectorKind, vector_by_url: dict[str, VectorText]) -> Response:
+    vectors = {articles.entry_id(url): base64.b64decode(text) for url, text in vector_by_url.items()}
+    articles.save_vectors(caller, caller.model, kind, vectors)
+    return ok()
+
+
+@router.get("/candidates/scores")
+def list_prerank_scores(caller: ReaderScope) -> Response:
+    return ok(candidates.scores(caller))
+
+
+@router.put("/candidates/scores")
+def rescore_candidates(caller: ReaderScope, score_by_url: dict[str, FiniteFloat]) -> Response:
+    candidates.rescore(caller, score_by_url)
+    return ok()
+
+
+@router.post("/candidates")
+def add_candidates(caller: ReaderScope, picks: list[Pick]) -> Response:
+    pick_of = {articles.entry_id(pick.item.url): pick for pick in picks}
+    vectors = {entry: base64.b64decode(pick.vector) for entry, pick in pick_of.items() if pick.vector}
+    rows = (
+        {"entry": entry, "url": pick.item.url, "feed_url": pick.feed_url}
+        | {"scored": True, "model": caller.model, "prerank_score": pick.prerank_score}
+        for entry, pick in pick_of.items()
+    )
+    with caller.store.transaction():
+        articles.add(caller, (pick.item for pick in picks))
+        articles.save_vectors(caller, caller.model, "feed", vectors)
+        candidates.attach(caller, rows)
+    return ok()
+
+
+@router.delete("/candidates")
+def remove_candidates(caller: ReaderScope, urls: Annotated[list[str], Body()]) -> Response:
+    """Spares what was read, starred or turned down."""
+    candidates.remove(caller, map(articles.entry_id, urls))
+    return ok()
+
+
+@router.get("/candidates")
+def list_open_candidates(caller: ReaderScope, after: int = 0) -> Response:
+    """A page; pass its `next` as `after` until that is null."""
+    rows, following = _page(
+        caller, CANDIDATES, caller.own | {"scored": True}, [*_ARTICLE_COLUMNS, "prerank_score"], after
+    )
+    closed = impressions.closed_entries(caller)
+    pairs = encoding.with_vectors(caller, [row for row in rows if row["entry"] not in closed])
+    items = [{"id": row["entry"], "article": article, "prerank_score": row["prerank_score"]} for row, article in pairs]
+    return ok({"items": items, "next": following})
+
+
+@router.put("/placements")
+def save_placements(caller: ReaderScope, placements: list[Placement]) -> Response:
+    candidates.place(caller, placements)
+    return ok()
+
+
+@router.get("/impressions")
+def list_impressions(caller: ReaderScope, after: int = 0) -> Response:
+    rows, following = _page(caller, IMPRESSIONS, caller.own, [*_ARTICLE_COLUMNS, *_IMPRESSION_COLUMNS], after)
+    pairs = encoding.with_vectors(caller, rows)
+    items = [{"article": article} | {name: row[name] for name in _IMPRESSION_COLUMNS} for row, article in pairs]
+    return ok({"items": items, "next": following})
+
+
+@router.get("/impressions/closed")
+def list_closed_urls(caller: ReaderScope) -> Response:
+    return ok(sorted(caller.store.values(IMPRESSIONS, "url", caller.own | {"closed": True})))
+
+
+@router.get("/activity")
+def list_all_readers_activity(caller: ReaderScope, since: int = 0, after: int = 0) -> Response:
+    where = {"source": caller.source, "changed_at": Is(">=", since), "forgotten": False}
+    rows, following = _page(caller, IMPRESSIONS, where, _ACTIVITY_COLUMNS, after)
+    return ok({"items": [{name: row[name] for name in _ACTIVITY_COLUMNS} for row in rows], "next": following})
+
+
+def _page(scope: Scope, table: Table, where: Where, columns: list[str], after: int) -> tuple[list[Row], int | None]:
+    rows = scope.store.find(
+        table, {**where, "integer_id": Is(">", after)}, ["integer_id", *columns], ["integer_id"], _PAGE
+    )
+    return rows, rows[-1]["integer_id"] if len(rows) == _PAGE else None

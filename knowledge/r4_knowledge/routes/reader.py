@@ -1,0 +1,82 @@
+"""What a reader's own token may do."""
+
+from itertools import islice
+
+from fastapi import APIRouter, Response
+
+from r4_common.preferences import PreferenceKind
+from r4_common.records import Feedback, Subscription
+from r4_knowledge.access import ReaderScope
+from r4_knowledge.envelope import ok
+from r4_knowledge.routes.fields import Limit
+from r4_knowledge.rules import config, impressions, listing, preferences, standing, status, subscriptions
+
+router = APIRouter()
+
+
+@router.get("/hello")
+async def hello(caller: ReaderScope) -> Response:
+    """Tells a client that this is R4's own server, and which reader it speaks for."""
+    return ok({"reader": caller.reader})
+
+
+@router.get("/config")
+def read_config(caller: ReaderScope, scope: str, keys: str) -> Response:
+    """Of a comma list of keys, those that have a value."""
+    return ok(config.read(caller, scope, keys.split(",")))
+
+
+@router.get("/subscriptions")
+def list_subscriptions(caller: ReaderScope) -> Response:
+    return ok(subscriptions.with_health(caller))
+
+
+@router.post("/subscriptions")
+def subscribe(caller: ReaderScope, wanted: list[Subscription]) -> Response:
+    """Returns how many were new."""
+    return ok(subscriptions.subscribe(caller, wanted, polled=True))
+
+
+@router.delete("/subscriptions")
+def unsubscribe(caller: ReaderScope, url: str) -> Response:
+    subscriptions.unsubscribe(caller, [subscriptions.resolve(caller, url)])
+    return ok()
+
+
+@router.get("/preferences")
+def list_preferences(caller: ReaderScope) -> Response:
+    return ok(preferences.read(caller))
+
+
+@router.post("/preferences/{kind}")
+def add_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Response:
+    """Returns the value as stored."""
+    return ok(preferences.add(caller, kind, value))
+
+
+@router.delete("/preferences/{kind}")
+def remove_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Response:
+    preferences.remove(caller, kind, value)
+    return ok()
+
+
+@router.post("/feedback")
+def give_feedback(caller: ReaderScope, feedback: list[Feedback]) -> Response:
+    impressions.record(caller, feedback)
+    return ok()
+
+
+@router.get("/list")
+def top_of_the_list(caller: ReaderScope, limit: Limit = 20) -> Response:
+    """Records no showing."""
+    return ok(listing.cards(caller, list(islice(listing.order(caller), limit))))
+
+
+@router.get("/standing")
+def where_an_article_stands(caller: ReaderScope, url: str) -> Response:
+    return ok(standing.explain(caller, url))
+
+
+@router.get("/status")
+def read_status(caller: ReaderScope) -> Response:
+    return ok(status.read(caller))

@@ -1,0 +1,27 @@
+"""What the runner of every stage needs."""
+
+from fastapi import APIRouter, Response
+
+from r4_common.records import StageReport
+from r4_knowledge.access import ReaderScope
+from r4_knowledge.envelope import ok
+from r4_knowledge.rules import config, readers, status
+
+router = APIRouter()
+
+
+@router.get("/readers")
+def list_readers(caller: ReaderScope) -> Response:
+    return ok(readers.names(caller))
+
+
+@router.put("/config")
+def write_config(caller: ReaderScope, scope: str, values: dict[str, str]) -> Response:
+    config.write(caller, scope, values)
+    return ok()
+
+
+@router.post("/reports")
+def report_a_run(caller: ReaderScope, report: StageReport) -> Response:
+    status.save_report(caller, report)
+    return ok()

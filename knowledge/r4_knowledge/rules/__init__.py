@@ -1,0 +1,1 @@
+"""What knowledge does with its tables, whichever store holds them and whichever route asks."""

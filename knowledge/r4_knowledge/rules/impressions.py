@@ -1,0 +1,110 @@
+"""What a reader did with each article, and when."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+
+from r4_common import clock, keys
+from r4_common.records import Feedback
+from r4_knowledge.rules import articles, config, readers
+from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.store.base import Row, one_of
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, SUBSCRIPTIONS
+
+_SHOWINGS_KEPT = 50
+# A reloaded page or a repeated request is not a second showing.
+_SECONDS_OF_ONE_SHOWING = 60
+_ORIGIN_COLUMNS = ["entry", "url", "feed_url", "model"]
+
+
+def closed_entries(scope: Scope) -> set[str]:
+    return scope.store.values(IMPRESSIONS, "entry", scope.own | {"closed": True})
+
+
+def origins(scope: Scope, entries: Sequence[str]) -> dict[str, Row]:
+    """How each article reached this reader. One that did not is left out: it is not theirs to see."""
+    store = scope.store
+    found = store.by(CANDIDATES, "entry", scope.own | {"entry": one_of(entries)}, _ORIGIN_COLUMNS)
+    found |= store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(entries)}, _ORIGIN_COLUMNS)
+    if rest := set(entries) - found.keys():
+        listings = store.find(LISTINGS, {"entry": one_of(rest)}, ["entry", "feed_url"], ["feed_url"])
+        followed = store.values(
+            SUBSCRIPTIONS, "feed_url", scope.own | {"feed_url": one_of({row["feed_url"] for row in listings})}
+        )
+        for row, article in articles.described(scope, [row for row in listings if row["feed_url"] in followed]):
+            found.setdefault(row["entry"], row | {"url": article["url"], "model": scope.model})
+    return found
+
+
+def any_origin(scope: Scope, entry: str) -> Row:
+    """For callers with service rights, who may file reading of any stored article under any source."""
+    if origin := origins(scope, [entry]).get(entry):
+        return origin
+    if scope.is_service and (stored := scope.store.get(ENTRIES, {"id": entry})):
+        return {"entry": entry, "url": stored["url"], "feed_url": "", "model": scope.model}
+    raise NotFoundError(f"There is no entry {entry!r}.")
+
+
+@contextmanager
+def editing(scope: Scope, origin_of: dict[str, Row]) -> Iterator[dict[str, Row]]:
+    """Yields each article's impression, new or stored, and saves what the block changed."""
+    with scope.store.transaction():
+        readers.register(scope)
+        stored = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(origin_of)})
+        before = {
+            entry: stored.get(entry) or {**IMPRESSIONS.columns, **scope.own, **origin}
+            for entry, origin in origin_of.items()
+        }
+        rows = deepcopy(before)
+        yield rows
+        changed = [row for entry, row in rows.items() if row != stored.get(entry)]
+        new = [row for row in changed if not row["integer_id"]]
+        for row, number in zip(new, scope.integer_ids("impressions", len(new)), strict=True):
+            row["integer_id"] = number
+        for row in changed:
+            row |= {"closed": bool(row["opened_at"] or row["starred_at"] or row["less_at"]), "changed_at": clock.now()}
+        if changed:
+            scope.store.put(IMPRESSIONS, changed)
+            config.renew(scope, keys.FEEDBACK)
+
+
+def show(row: Row, moment: int) -> None:
+    row["showings"] += 1
+    row["shown_at"] = sorted([*row["shown_at"], moment])[-_SHOWINGS_KEPT:]
+
+
+def record(scope: Scope, feedback: Sequence[Feedback]) -> None:
+    entries = [articles.entry_id(item.url) for item in feedback]
+    with scope.store.transaction():
+        origin_of = origins(scope, entries)
+        for entry, item in zip(entries, feedback, strict=True):
+            # A page that is still on screen may report an article that has since been dropped.
+            if entry not in origin_of and item.action != "show":
+                raise NotFoundError(f"{item.url} is not in any of your feeds. Copy an address from `r4 top`.")
+        with editing(scope, origin_of) as rows:
+            for entry, item in zip(entries, feedback, strict=True):
+                if entry in rows:
+                    _apply(rows[entry], item)
+
+
+def _apply(row: Row, feedback: Feedback) -> None:
+    moment = min(feedback.at, clock.now()) if feedback.at > 0 else clock.now()
+    row["read_seconds"] = max(row["read_seconds"], min(feedback.read_seconds, clock.DAY))
+    match feedback.action:
+        case "show":
+            if all(abs(moment - shown) >= _SECONDS_OF_ONE_SHOWING for shown in row["shown_at"]):
+                show(row, moment)
+        case "open":
+            row["opened_at"] = row["opened_at"] or moment
+        case "finish":
+            row |= {"opened_at": row["opened_at"] or moment, "finished_at": row["finished_at"] or moment}
+        case "star":
+            row |= {"starred_at": row["starred_at"] or moment, "less_at": 0}
+        case "less":
+            row["less_at"] = row["less_at"] or moment
+        case "unstar":
+            row["starred_at"] = 0
+        case "unless":
+            row["less_at"] = 0
+        case "forget" | "unforget":
+            row["forgotten"] = feedback.action == "forget"

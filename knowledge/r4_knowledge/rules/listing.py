@@ -1,0 +1,49 @@
+"""A reader's list as it stands now: rank's order, less what was read or muted since."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from r4_common.batches import batches
+from r4_common.records import Source
+from r4_knowledge.rules import articles, impressions, preferences, subscriptions
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Row, one_of
+from r4_knowledge.tables import CANDIDATES, ENTRIES
+
+
+def order(scope: Scope) -> Iterator[str]:
+    """The entry ids of the list, best first."""
+    closed = impressions.closed_entries(scope)
+    leads = scope.own | {"ranked": True, "story": "", "dropped": ""}
+    rows = scope.store.find(CANDIDATES, leads, ["entry", "url", "feed_url"], ["-score", "sequence", "entry"])
+    return (row["entry"] for row in _unmuted(scope, [row for row in rows if row["entry"] not in closed]))
+
+
+def cards(scope: Scope, entries: Sequence[str]) -> list[Row]:
+    """The fields of a `Listed` for each of these candidates, in the order given."""
+    store = scope.store
+    row_of = store.by(CANDIDATES, "entry", scope.own | {"entry": one_of(entries)})
+    under = scope.own | {"story": one_of(entries)}
+    folded = list(
+        _unmuted(scope, store.find(CANDIDATES, under, ["entry", "url", "feed_url", "story"], ["-score", "url"]))
+    )
+    feed_title = subscriptions.titles(scope, {row["feed_url"] for row in (*row_of.values(), *folded)})
+    sources = defaultdict(list)
+    for row, article in articles.described(scope, folded):
+        sources[row["story"]].append(Source(row["url"], article["title"], feed_title[row["feed_url"]]))
+    return [
+        {"article": article, "feed": feed_title[row["feed_url"]], "other_sources": sources[row["entry"]]}
+        | {name: row[name] for name in ("score", "method", "reason")}
+        for row, article in articles.described(scope, [row_of[entry] for entry in entries if entry in row_of])
+    ]
+
+
+def _unmuted(scope: Scope, rows: Sequence[Row]) -> Iterator[Row]:
+    mutes = preferences.read(scope)
+    for batch in batches(rows, 200):
+        wanted = {"id": one_of(row["entry"] for row in batch)}
+        entries = scope.store.by(ENTRIES, "id", wanted, ["title"]) if mutes.muted_words else {}
+        for row in batch:
+            title = entries.get(row["entry"], ENTRIES.columns)["title"]
+            if not mutes.mute_cause(url=row["url"], feed_url=row["feed_url"], title=title):
+                yield row

@@ -1,0 +1,98 @@
+"""An article's page, from wanted through raw to extracted."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from r4_common import clock
+from r4_common.records import CrawlJob, CrawlResult, Extraction, RawPage
+from r4_common.text import reading_seconds, shortened
+from r4_knowledge.rules import articles
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, one_of
+from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, LISTINGS
+
+_SUMMARY_LENGTH = 400
+_PAGE_START_LENGTH = 2000
+_CHARACTERS_PER_REPLY = 32_000_000
+
+
+def due(scope: Scope, limit: int) -> list[CrawlJob]:
+    """The uncrawled pages of any reader's candidates, by the best prerank score that any reader gave them."""
+    store = scope.store
+    wanted = store.find(CANDIDATES, {"source": scope.source}, ["entry", "prerank_score"], ["prerank_score"])
+    best = {row["entry"]: row["prerank_score"] for row in wanted}
+    uncrawled = store.find(
+        ENTRIES, {"id": one_of(best), "retry_at": Is("<=", clock.now())}, ["id", "url", "attempts", "crawler"]
+    )
+    entries = sorted((row for row in uncrawled if not row["crawler"]), key=lambda row: (-best[row["id"]], row["id"]))[
+        :limit
+    ]
+    feeds_of = defaultdict(list)
+    for listing in store.find(LISTINGS, {"entry": one_of(row["id"] for row in entries)}, ["entry", "feed_url"]):
+        feeds_of[listing["entry"]].append(listing["feed_url"])
+    return [CrawlJob(row["url"], feeds_of[row["id"]], row["attempts"]) for row in entries]
+
+
+def save_crawled(scope: Scope, results: Sequence[CrawlResult]) -> None:
+    result_of = {articles.entry_id(result.url): result for result in results}
+    raw = {entry: articles.packed(result.html) for entry, result in result_of.items() if not result.error}
+    with scope.store.transaction():
+        stored = scope.store.by(ENTRIES, "id", {"id": one_of(result_of)}, ["attempts", "crawler", "retry_at"])
+        waiting = {entry: row for entry, row in stored.items() if not row["crawler"]}
+        scope.store.put(BODIES, ({"entry": entry, "raw_content": raw[entry]} for entry in waiting if entry in raw))
+        scope.store.amend(ENTRIES, (_after_crawl(row, result_of[entry]) for entry, row in waiting.items()))
+
+
+def raw(scope: Scope, limit: int) -> list[RawPage]:
+    waiting = {"crawler": True, "extract": False}
+    pages, size = [], 0
+    for entry in scope.store.find(ENTRIES, waiting, ["id", "url", "title", "reading_seconds"], limit=limit):
+        body = scope.store.get(BODIES, {"entry": entry["id"]}) or BODIES.columns
+        pages.append(
+            RawPage(entry["url"], articles.unpacked(body["raw_content"]), entry["title"], entry["reading_seconds"])
+        )
+        if (size := size + len(pages[-1].html)) > _CHARACTERS_PER_REPLY:
+            break
+    return pages
+
+
+def save_extracted(scope: Scope, extractions: Sequence[Extraction]) -> None:
+    page_of = {articles.entry_id(page.url): page for page in extractions}
+    with scope.store.transaction():
+        stored = scope.store.by(ENTRIES, "id", {"id": one_of(page_of)}, ["summary", "image_url"])
+        good = {entry: page_of[entry] for entry in stored if page_of[entry].html and not page_of[entry].error}
+        bodies = (
+            {"entry": entry, "full_content": articles.packed(page.html), "page_start": page.text[:_PAGE_START_LENGTH]}
+            for entry, page in good.items()
+        )
+        scope.store.put(BODIES, bodies)
+        scope.store.amend(
+            ENTRIES, (_after_extraction(row, page_of[entry], entry in good) for entry, row in stored.items())
+        )
+        # Raw pages are most of the bytes, and nothing reads one twice.
+        scope.store.amend(BODIES, ({"entry": entry, "raw_content": b""} for entry in stored))
+
+
+def _after_crawl(entry: Row, result: CrawlResult) -> Row:
+    repeated = result.retry_at and result.retry_at == entry["retry_at"]
+    given_up = bool(result.error) and not result.retry_at
+    return {
+        "id": entry["id"],
+        "attempts": entry["attempts"] + (result.attempted and not repeated),
+        "page_error": result.error,
+        "retry_at": result.retry_at,
+        "crawler": given_up or not result.error,
+        "extract": given_up,
+    }
+
+
+def _after_extraction(entry: Row, page: Extraction, succeeded: bool) -> Row:
+    done = {"id": entry["id"], "crawler": True, "extract": True, "page_error": page.error}
+    if not succeeded:
+        return done
+    return done | {
+        "extracted": True,
+        "reading_seconds": reading_seconds(page.text),
+        "summary": entry["summary"] or shortened(" ".join(page.text[:_PAGE_START_LENGTH].split()), _SUMMARY_LENGTH),
+        "image_url": entry["image_url"] or page.image_url,
+    }

@@ -1,0 +1,27 @@
+"""Keeps storage bounded. What a reader opened, starred or turned down is never removed."""
+
+from r4_common import clock
+from r4_common.batches import batches
+from r4_knowledge.rules import articles
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, one_of
+from r4_knowledge.tables import ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, SUBSCRIPTIONS, TRACES
+
+
+def prune(scope: Scope, retention_days: int) -> int:
+    """Returns how many articles went."""
+    if not retention_days:
+        return 0
+    store, expired = scope.store, Is("<", clock.now() - retention_days * clock.DAY)
+    with store.transaction():
+        abandoned = one_of(
+            store.values(FEEDS, "url", {}) - store.count_by(SUBSCRIPTIONS, "feed_url", {"polled": True}).keys()
+        )
+        store.delete(LISTINGS, {"feed_url": abandoned})
+        store.delete(FEEDS, {"url": abandoned})
+    store.delete(LISTINGS, {"current": False, "created_at": expired})
+    store.delete(IMPRESSIONS, {"closed": False, "changed_at": expired})
+    store.delete(TRACES, {"created_at": expired})
+    # In small transactions, so that readers' feedback never waits long.
+    old = store.values(ENTRIES, "id", {"created_at": expired})
+    return sum(articles.remove_unused(scope, batch) for batch in batches(old, 1000))

@@ -1,0 +1,100 @@
+"""Where an article stands for a reader, or at which stage and for what cause it was dropped."""
+
+import json
+
+from r4_common import keys
+from r4_common.records import Standing
+from r4_common.urls import host_of, url_key
+from r4_knowledge.rules import articles, config, impressions, listing, preferences, subscriptions
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Row, one_of
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS
+
+
+def explain(scope: Scope, url: str) -> Standing:
+    url = url.strip() if "://" in url else f"https://{url.strip()}"
+    entry_id = articles.entry_id(url)
+    origin = impressions.origins(scope, [entry_id]).get(entry_id)
+    entry = scope.store.get(ENTRIES, {"id": entry_id}) if origin else None
+    if not origin or not entry:
+        return _recorded_drop(scope, url) or _never_seen(scope, url)
+    candidate = scope.store.get(CANDIDATES, scope.own | {"entry": entry_id})
+    standing = (
+        _by_the_readers_choice(scope, entry, origin)
+        or (_in_rank(scope, candidate) if candidate else None)
+        or _recorded_drop(scope, url)
+        or _before_prerank(scope, entry_id)
+    )
+    standing.title, standing.page = entry["title"], _page(entry) if candidate else ""
+    return standing
+
+
+def _by_the_readers_choice(scope: Scope, entry: Row, origin: Row) -> Standing | None:
+    impression = scope.store.get(IMPRESSIONS, scope.own | {"entry": entry["id"]}) or IMPRESSIONS.columns
+    for column, deed in (("less_at", "asked for less like it"), ("starred_at", "starred it"), ("opened_at", "read it")):
+        if impression[column]:
+            return Standing("reader", f"Off the list: you {deed}.")
+    cause = preferences.read(scope).mute_cause(url=origin["url"], feed_url=origin["feed_url"], title=entry["title"])
+    return Standing("reader", f"Off the list: {cause}.") if cause else None
+
+
+def _in_rank(scope: Scope, candidate: Row) -> Standing:
+    if not candidate["ranked"]:
+        return Standing("rank", "It passed prerank, and waits for rank's next run.")
+    if candidate["dropped"] and not candidate["story"]:
+        return Standing("rank", f"Dropped by rank: {candidate['dropped']}.")
+    order = list(listing.order(scope))
+    lead = candidate["story"] or candidate["entry"]
+    position = order.index(lead) + 1 if lead in order else 0
+    place = f"number {position:,} of {len(order):,} on your list" if position else "no longer on your list"
+    if candidate["story"]:
+        title = (scope.store.get(ENTRIES, {"id": lead}) or ENTRIES.columns)["title"]
+        return Standing("rank", f"Folded under the same story, “{title}”, which is {place}.", position=position)
+    reason = f" {text.rstrip('.')}." if (text := candidate["reason"].get("text")) else ""
+    return Standing("list", f"It is {place}, scored by {candidate['method'] or 'rank'}.{reason}", position=position)
+
+
+def _recorded_drop(scope: Scope, url: str) -> Standing | None:
+    key, host = url_key(url), host_of(url)
+    for stage in ("prerank", "recall"):
+        stored = config.read(scope, scope.source, [keys.drops(stage)]).get(keys.drops(stage), "{}")
+        for cause, urls in json.loads(stored).items():
+            if any(url_key(dropped) == key for dropped in urls if host in dropped.lower()):
+                return Standing(stage, f"Dropped by {stage}: {cause}.")
+    return None
+
+
+def _before_prerank(scope: Scope, entry_id: str) -> Standing:
+    listings = scope.store.find(LISTINGS, {"entry": entry_id, "feed_url": one_of(subscriptions.urls(scope))})
+    if not listings:
+        return Standing("recall", "Dropped by recall: you no longer follow its feed.")
+    packaged_at = min((row["packaged_at"] for row in listings if row["packaged_at"]), default=0)
+    if not packaged_at:
+        return Standing("sync", "Sync has fetched it, and will embed it on its next run.")
+    times = config.read(scope, scope.source, [keys.last_time("recall"), keys.last_time("prerank")])
+    recalled_at, preranked_at = (float(times.get(keys.last_time(stage), 0)) for stage in ("recall", "prerank"))
+    if recalled_at < packaged_at:
+        return Standing("recall", "It is synced, and waits for recall's next run.")
+    if preranked_at < recalled_at:
+        return Standing("prerank", "Recall has seen it, and prerank has not run since.")
+    return Standing("recall", "Dropped by recall: it was not among the best matches that recall keeps.")
+
+
+def _never_seen(scope: Scope, url: str) -> Standing:
+    host = host_of(url).removeprefix("www.")
+    for item in subscriptions.with_health(scope):
+        hosts = {host_of(address).removeprefix("www.") for address in (item.feed.url, item.feed.site_url)}
+        if host and host in hosts and item.feed.error:
+            return Standing(
+                "sync", f"None of your feeds has delivered it, and {item.title} is failing: {item.feed.error}"
+            )
+    return Standing("sync", "None of your feeds has delivered this address, or it has passed retention.")
+
+
+def _page(entry: Row) -> str:
+    if entry["extracted"]:
+        return "Its text was extracted from the page."
+    if entry["page_error"]:
+        retry = "" if entry["crawler"] else " The crawler will try again."
+        return f"It keeps the feed's text. Its page: {entry['page_error'].rstrip('.')}.{retry}"
+    return "Its page waits for the extractor." if entry["crawler"] else "Its page has not been fetched."

@@ -1,0 +1,66 @@
+"""What sync stores: feeds' health, their items, and which of those are in a package."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from r4_common import clock
+from r4_common.records import Feed, FeedItem
+from r4_knowledge.rules import articles, encoding
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, one_of
+from r4_knowledge.tables import FEEDS, LISTINGS, SUBSCRIPTIONS
+
+
+def polled_feeds(scope: Scope) -> list[Row]:
+    return scope.store.find(FEEDS, {"url": _polled(scope)}, order=["url"])
+
+
+def add_items(scope: Scope, feed_url: str, items: Sequence[FeedItem]) -> int:
+    entries = dict.fromkeys(articles.entry_id(item.url) for item in items)
+    with scope.store.transaction():
+        new = articles.add(scope, items)
+        listed = scope.store.values(LISTINGS, "entry", {"feed_url": feed_url, "entry": one_of(entries)})
+        rows = (
+            {"feed_url": feed_url, "entry": entry, "created_at": clock.now()}
+            for entry in entries
+            if entry not in listed
+        )
+        scope.store.put(LISTINGS, rows)
+    return new
+
+
+def save_feed(scope: Scope, feed: Feed, listed_urls: Sequence[str] | None) -> None:
+    """What a feed still lists outlives retention, or the next poll would take it for new."""
+    with scope.store.transaction():
+        if listed_urls is not None:
+            now_listed = {articles.entry_id(url) for url in listed_urls}
+            before = scope.store.values(LISTINGS, "entry", {"feed_url": feed.url, "current": True})
+            changes = (
+                {"feed_url": feed.url, "entry": entry, "current": entry in now_listed} for entry in before ^ now_listed
+            )
+            scope.store.amend(LISTINGS, changes)
+        scope.store.amend(FEEDS, [asdict(feed)])
+
+
+def unpackaged(scope: Scope, limit: int, retention_days: int) -> list[Row]:
+    """Those never packaged for this encoder, then those still listed whose package has passed retention."""
+    polled = {"feed_url": _polled(scope)}
+    columns = ["feed_url", "entry"]
+    rows = scope.store.find(LISTINGS, polled | {"packaged_for": Is("!=", _destination(scope))}, columns, limit=limit)
+    if not rows and retention_days:
+        expired = {"current": True, "packaged_at": Is("<", clock.now() - retention_days * clock.DAY)}
+        rows = scope.store.find(LISTINGS, polled | expired, columns, limit=limit)
+    return [article for _, article in encoding.with_vectors(scope, rows, unnamed_too=False)]
+
+
+def mark_packaged(scope: Scope, listings: Iterable[tuple[str, str]]) -> None:
+    mark = {"packaged_for": _destination(scope), "packaged_at": clock.now()}
+    scope.store.amend(LISTINGS, ({"feed_url": feed_url, "entry": entry} | mark for feed_url, entry in listings))
+
+
+def _polled(scope: Scope) -> Is:
+    return one_of(scope.store.count_by(SUBSCRIPTIONS, "feed_url", {"source": scope.source, "polled": True}))
+
+
+def _destination(scope: Scope) -> str:
+    return f"{scope.source}/{scope.model}"

@@ -1,0 +1,40 @@
+"""Whose data a request is about."""
+
+from dataclasses import dataclass, replace
+
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+from r4_knowledge.store.base import Row, Store
+from r4_knowledge.tables import COUNTERS
+
+
+class NotFoundError(R4Error):
+    pass
+
+
+@dataclass(frozen=True)
+class Scope:
+    store: Store
+    settings: Settings
+    reader: str
+    source: str
+    model: str
+    """The caller's encoder."""
+    is_service: bool
+
+    @property
+    def own(self) -> Row:
+        """Selects this reader's rows of this source."""
+        return {"reader": self.reader, "source": self.source}
+
+    @property
+    def unnamed_model(self) -> str:
+        """Upstream's clients do not say which encoder made a vector, so theirs are kept apart by source."""
+        return f"source:{self.source}"
+
+    def in_source(self, source: str) -> "Scope":
+        return replace(self, source=source)
+
+    def integer_ids(self, name: str, count: int) -> range:
+        last = self.store.increment(COUNTERS, {"name": name}, "value", count) if count else 0
+        return range(last - count + 1, last + 1)

@@ -1,0 +1,111 @@
+"""The store for clusters: a MongoDB collection for each table."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from pymongo import ASCENDING, DESCENDING, IndexModel, MongoClient, ReturnDocument, UpdateOne
+from pymongo.errors import PyMongoError
+
+from r4_knowledge.store.base import Is, Row, Store, StoreError, Table, Where
+
+_OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte", "!=": "$ne", "in": "$in"}
+
+
+class MongoStore(Store):
+    def __init__(self, uri: str) -> None:
+        with _explained():
+            self._client: MongoClient[Row] = MongoClient(uri, serverSelectionTimeoutMS=10_000)
+            self._database = self._client.get_default_database("r4")
+        self._writer = threading.RLock()
+
+    def create(self, tables: Iterable[Table]) -> None:
+        with _explained():
+            for table in tables:
+                indexes = [IndexModel(list(table.key), unique=True), *(IndexModel(list(on)) for on in table.indexes)]
+                self._database[table.name].create_indexes(indexes)
+
+    def scan(
+        self,
+        table: Table,
+        where: Where,
+        columns: Sequence[str] = (),
+        order: Sequence[str] = (),
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Iterator[Row]:
+        if limit == 0:  # which MongoDB takes for no limit
+            return
+        projection = {"_id": False} | dict.fromkeys(columns or table.columns, True)
+        sort = [(name.lstrip("-"), DESCENDING if name[0] == "-" else ASCENDING) for name in order]
+        collection = self._database[table.name]
+        with _explained(), collection.find(_filter(where), projection, offset, limit or 0, sort=sort or None) as cursor:
+            yield from cursor
+
+    def count(self, table: Table, where: Where) -> int:
+        with _explained():
+            return self._database[table.name].count_documents(_filter(where))
+
+    def count_by(self, table: Table, column: str, where: Where) -> dict[Any, int]:
+        steps: list[Row] = [{"$match": _filter(where)}, {"$group": {"_id": f"${column}", "count": {"$sum": 1}}}]
+        with _explained():
+            return {group["_id"]: group["count"] for group in self._database[table.name].aggregate(steps)}
+
+    def put(self, table: Table, rows: Iterable[Row]) -> None:
+        self._write_each(table, rows, upsert=True)
+
+    def amend(self, table: Table, rows: Iterable[Row]) -> None:
+        self._write_each(table, rows, upsert=False)
+
+    def delete(self, table: Table, where: Where) -> int:
+        with _explained():
+            return self._database[table.name].delete_many(_filter(where)).deleted_count
+
+    def increment(self, table: Table, key: Row, column: str, step: int) -> int:
+        change = {"$inc": {column: step}, "$setOnInsert": _defaults(table, [*key, column])}
+        collection = self._database[table.name]
+        with _explained():
+            row = collection.find_one_and_update(key, change, upsert=True, return_document=ReturnDocument.AFTER)
+        return int((row or {})[column])
+
+    def transaction(self) -> AbstractContextManager[object]:
+        return self._writer
+
+    def snapshot(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _write_each(self, table: Table, rows: Iterable[Row], upsert: bool) -> None:
+        writes = [
+            UpdateOne(
+                {name: row[name] for name in table.key}, {"$set": row, "$setOnInsert": _defaults(table, row)}, upsert
+            )
+            for row in rows
+        ]
+        if writes:
+            with _explained():
+                self._database[table.name].bulk_write(writes)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except PyMongoError as error:
+        problem = str(error).partition(", Timeout:")[0][:300]
+        raise StoreError(f"MongoDB failed: {problem}. Check the server and R4_MONGODB_URI.") from error
+
+
+def _defaults(table: Table, given: Iterable[str]) -> Row:
+    return {name: table.columns[name] for name in table.columns.keys() - given}
+
+
+def _filter(where: Where) -> Row:
+    # `$eq` keeps a value from being read as an operator.
+    return {
+        name: {_OPERATORS[wanted.operator]: wanted.value} if isinstance(wanted, Is) else {"$eq": wanted}
+        for name, wanted in where.items()
+    }

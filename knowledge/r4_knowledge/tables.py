@@ -1,0 +1,94 @@
+"""What knowledge stores. A table with a `reader` column holds one reader's data; the others are shared."""
+
+from dataclasses import asdict
+
+from r4_common.records import Feed, StageReport
+from r4_knowledge.store.base import Row, Table
+
+_OWNED: Row = {"reader": "", "source": ""}
+
+COUNTERS = Table("counters", ("name",), {"name": "", "value": 0})
+
+# Keys that all readers share are stored under the reserved reader `sync`.
+CONFIG = Table("config", ("reader", "scope", "key"), {"reader": "", "scope": "", "key": "", "value": ""})
+
+READERS = Table("readers", ("reader",), {"reader": "", "token_hash": "", "created_at": 0}, (("token_hash",),))
+
+FEEDS = Table("feeds", ("url",), asdict(Feed("")))
+
+SUBSCRIPTIONS = Table(
+    "subscriptions",
+    ("reader", "source", "feed_url"),
+    _OWNED | {"feed_url": "", "title": "", "folder": "", "site_url": "", "polled": False, "added_at": 0},
+    (("feed_url",),),
+)
+
+# One row for each feed that has listed an article.
+LISTINGS = Table(
+    "listings",
+    ("feed_url", "entry"),
+    {"feed_url": "", "entry": "", "current": True, "created_at": 0, "packaged_for": "", "packaged_at": 0},
+    (("entry",), ("feed_url", "current"), ("current", "packaged_at")),
+)
+
+ENTRIES = Table(
+    "entries",
+    ("id",),
+    {
+        "id": "", "integer_id": 0, "url": "", "title": "", "author": "", "summary": "", "image_url": "",
+        "keywords": [], "language": "", "published_at": 0, "created_at": 0, "reading_seconds": 0,
+        # `crawler` and `extract` say that the stage is done with the page; `extracted`, that it gave text.
+        "crawler": False, "extract": False, "extracted": False, "attempts": 0, "retry_at": 0, "page_error": "",
+        "file_type": "article",
+    },
+    (("created_at",), ("crawler", "extract")),
+)
+
+# The long texts, apart so that entries stay small. The three contents are compressed HTML.
+BODIES = Table(
+    "bodies",
+    ("entry",),
+    {"entry": "", "feed_content": b"", "raw_content": b"", "full_content": b"", "page_start": ""},
+)
+
+VECTORS = Table("vectors", ("entry", "model", "kind"), {"entry": "", "model": "", "kind": "", "vector": b""})
+
+_OWNED_ARTICLE: Row = _OWNED | {"entry": "", "integer_id": 0, "url": "", "feed_url": "", "model": ""}
+
+# Upstream's algorithm rows. `scored` is false while an entry is attached to a source and has no row yet.
+CANDIDATES = Table(
+    "candidates",
+    ("reader", "source", "entry"),
+    {
+        **_OWNED_ARTICLE,
+        "scored": False, "prerank_score": 0.0, "ranked": False, "score": 0.0, "method": "", "ranked_at": 0,
+        "sequence": 0, "reason": {}, "story": "", "dropped": "", "extra": {},
+    },
+    (("reader", "integer_id"), ("entry",)),
+)
+
+IMPRESSIONS = Table(
+    "impressions",
+    ("reader", "source", "entry"),
+    {
+        **_OWNED_ARTICLE,
+        "showings": 0, "shown_at": [], "opened_at": 0, "finished_at": 0, "starred_at": 0, "less_at": 0,
+        "read_seconds": 0.0, "forgotten": False, "closed": False, "changed_at": 0,
+    },
+    (("reader", "integer_id"), ("integer_id",), ("entry",), ("reader", "source", "closed", "entry")),
+)
+
+PREFERENCES = Table(
+    "preferences", ("reader", "source", "kind", "value"), _OWNED | {"kind": "", "value": "", "added_at": 0}
+)
+
+REPORTS = Table("reports", ("source", "stage", "shard"), {"source": ""} | asdict(StageReport("", "done", "", 0)))
+
+TRACES = Table(
+    "traces", ("reader", "kind", "name", "source"), _OWNED | {"kind": "", "name": "", "record": {}, "created_at": 0}
+)
+
+TABLES = (
+    *(COUNTERS, CONFIG, READERS, FEEDS, SUBSCRIPTIONS, LISTINGS, ENTRIES, BODIES, VECTORS),
+    *(CANDIDATES, IMPRESSIONS, PREFERENCES, REPORTS, TRACES),
+)
