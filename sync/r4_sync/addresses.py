@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urljoin, urlsplit
 
+from r4_common.errors import R4Error
 from r4_common.urls import is_web_url
 
 MAX_URL_LENGTH = 2000
@@ -19,6 +20,12 @@ def typed_url(text: str) -> str:
     if _HOST_FIRST.match(address):
         address = f"{'http' if _LOCAL_HOST.match(address) else 'https'}://{address}"
     return address if is_web_url(address) and " " not in urlsplit(address).netloc else ""
+
+
+def checked_url(text: str) -> str:
+    if not (url := typed_url(text)):
+        raise R4Error(f"{text[:200]!r} is not a web address. Give one such as https://example.org/feed.xml.")
+    return url
 
 
 def resolved(link: str, base_url: str) -> str:

@@ -13,7 +13,7 @@ from r4_common.fetch_errors import FetchError
 from r4_common.fetch_guard import Guard
 from r4_common.records import Subscription
 from r4_common.settings import Settings
-from r4_sync.addresses import resolved, typed_url, without_login
+from r4_sync.addresses import checked_url, resolved, without_login
 from r4_sync.parser_pool import ParserPool
 from r4_sync.parsing import ParsedFeed
 from r4_sync.xml_feed import WEB_PAGE
@@ -64,8 +64,7 @@ class FeedSource:
 
 def discover(address: str, settings: Settings) -> Subscription:
     """`address` is what a user typed. The result has been fetched and is a feed."""
-    if not (url := typed_url(address)):
-        raise R4Error(f"{address[:200]!r} is not a web address. Give one such as https://example.org/feed.xml.")
+    url = checked_url(address)
     guesses = [*_USUAL_PLACES, *(f"/{place}" for place in _USUAL_PLACES)]
     try:
         with ParserPool() as parsers:
