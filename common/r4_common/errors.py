@@ -6,7 +6,7 @@ _EXTRA_OF_LIBRARY = {
     for extra, libraries in {
         "embedding": "torch sentence_transformers transformers tokenizers huggingface_hub onnx onnxruntime",
         "sync": "feedparser listparser py3langid",
-        "crawler": "protego charset_normalizer",
+        "crawler": "protego charset_normalizer w3lib",
         "extractor": "trafilatura lxml nh3",
         "rank": "lightgbm",
         "collab": "duckdb pyarrow scipy implicit matplotlib numba redis",
