@@ -4,30 +4,30 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from r4_common.profile import Profile
-from r4_common.selection import age_penalty
+from r4_common.selection import Integers, Mask, age_penalty
 from r4_common.settings import Settings
 from r4_common.vectors import Floats
 from r4_protobuf_entity.entry_pb2 import Entry
 
-Mask = NDArray[np.bool_]
-
 OTHER_LANGUAGE = "in a language outside SUPPORT_LANGUAGE"
 TOO_OLD = "older than SUPPORT_TIMELINESS"
+CLOSED = "already read or turned down"
+BELOW_CUT = "below the cut"
 NO_VECTOR = "without a usable vector"
 _FLOAT_BYTES = 4
 
 
 class EntryColumns:
-    def __init__(self, entries: Sequence[Entry], now: int, max_age_seconds: int) -> None:
+    def __init__(self, entries: Sequence[Entry], now: int, max_age_seconds: int, first_seen: Integers | int) -> None:
         self.urls = [entry.url for entry in entries]
         created = np.array([entry.created_at for entry in entries], np.int64)
         published = np.array([entry.published_at_timestamp for entry in entries], np.int64)
-        # A time that is missing or lies ahead gives way to the other, and failing that to the present.
-        has_created, has_published = ((times > 0) & (times <= now) for times in (created, published))
-        self.created_at = np.where(has_created, created, np.where(has_published, published, now))
+        has_published = (published > 0) & (published <= now)
+        self.lacks_created_at: Mask = (created <= 0) | (created > now)
+        stand_in = np.where(has_published & (created <= 0), published, first_seen)
+        self.created_at = np.where(self.lacks_created_at, stand_in, created)
         self.published_at = np.where(has_published, published, self.created_at)
         self.age_penalty = age_penalty(now - self.published_at)
         self.too_old: Mask = now - self.created_at > (max_age_seconds or now)

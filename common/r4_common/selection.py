@@ -1,15 +1,22 @@
 """How recall and prerank score articles and choose the best, on arrays alone."""
 
+from collections.abc import Mapping
+from itertools import chain, islice
+
 import numpy as np
 from numpy.typing import NDArray
 
 from r4_common.clock import HOUR
+from r4_common.neighbours import Neighbours
 from r4_common.profile import Profile
 from r4_common.vectors import Floats
 
 Integers = NDArray[np.integer]
+Mask = NDArray[np.bool_]
 
 NO_GROUP = -1
+CROWD = 0
+_CROWD_PICKS_PER_KIND = 100
 _AFFINITY_WEIGHT = 4.0
 _AGE_WEIGHT = 0.5
 _AGE_SCALE = 6 * HOUR
@@ -23,17 +30,32 @@ def age_penalty(age_seconds: Integers) -> Floats:
     return penalty
 
 
-def relevance(profile: Profile, dots: Floats) -> Floats:
-    """Given `unit_vectors @ profile.probes.T`. An article's score is this less its age penalty."""
-    return _AFFINITY_WEIGHT * profile.affinity(dots)
+def appraise(
+    profile: Profile | None, dots: Floats, age_penalties: Floats, also_read: Mask | None = None
+) -> tuple[Floats, Integers]:
+    """Each article's score and source, given `unit_vectors @ profile.probes.T`.
+
+    A source is CROWD for an article marked in `also_read`, else its nearest interest counting from 1, or NO_GROUP.
+    """
+    scores = _AFFINITY_WEIGHT * profile.affinity(dots) - age_penalties if profile else -age_penalties
+    sources = np.full(len(scores), NO_GROUP)
+    if profile and profile.interests:
+        liked = dots[:, : len(profile.interests)]
+        within = np.flatnonzero(liked.max(axis=1) >= _LEAST_COSINE_WITHIN_AN_INTEREST)
+        sources[within] = liked[within].argmax(axis=1) + 1
+    if also_read is not None:
+        sources[also_read] = CROWD
+    return scores, sources
 
 
-def nearest_interest(profile: Profile, dots: Floats) -> Integers:
-    """For each article the index of its interest, or NO_GROUP."""
-    if not profile.interests:
-        return np.full(len(dots), NO_GROUP)
-    liked = dots[:, : len(profile.interests)]
-    return np.where(liked.max(axis=1) >= _LEAST_COSINE_WITHIN_AN_INTEREST, liked.argmax(axis=1), NO_GROUP)
+def source_count(profile: Profile | None) -> int:
+    return 1 + len(profile.interests if profile else ())
+
+
+def crowd_picks(neighbours: Neighbours, history: Mapping[str, float]) -> list[str]:
+    """The articles that readers of this history's articles also read, by each kind of link."""
+    linked = (islice(neighbours.also_read(history, kind), _CROWD_PICKS_PER_KIND) for kind in neighbours.links)
+    return sorted(set(chain.from_iterable(linked)))
 
 
 def as_points(scores: Floats) -> Floats:
@@ -42,15 +64,15 @@ def as_points(scores: Floats) -> Floats:
     return points
 
 
-def choose(scores: Floats, feeds: Integers, interests: Integers, size: int) -> Integers:
+def choose(scores: Floats, feeds: Integers, sources: Integers, size: int) -> Integers:
     """The indices of up to `size` articles, best first. On a tie the earlier wins.
 
-    A quarter of the places go round the feeds and a quarter round the interests, each taking its best in turn.
+    A quarter of the places go round the feeds and a quarter round the sources, each taking its best in turn.
     The rest go by score.
     """
     order = np.argsort(-scores, kind="stable")
     chosen = np.zeros(len(order), bool)
-    for groups in (feeds, interests):
+    for groups in (feeds, sources):
         chosen[reserved(groups[order], size)[0]] = True
     chosen[np.flatnonzero(~chosen)[: size - chosen.sum()]] = True
     return order[chosen]

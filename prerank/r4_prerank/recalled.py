@@ -11,6 +11,7 @@ from r4_protobuf_entity.entry_pb2 import Entry
 @dataclass(frozen=True)
 class Recalled:
     entries: list[Entry]
+    also_read: set[str]
     gap: str
     """What is missing from the result. An article's absence from such a result is no reason to remove it."""
 
@@ -19,6 +20,7 @@ def read_recalled(settings: Settings, reader: str) -> Recalled:
     folder = recall_folder(settings, reader)
     paths = recall_paths(folder)
     entries: list[Entry] = []
+    also_read: set[str] = set()
     gaps = [] if paths else ["there is no recall result yet"]
     for path in paths:
         try:
@@ -32,6 +34,7 @@ def read_recalled(settings: Settings, reader: str) -> Recalled:
                 " Run sync and recall first."
             )
         entries += recalled.entries
+        also_read.update(recalled.also_read)
         siblings = (folder / f"{language}.recall" for language in recalled.languages)
         gaps += [f"{sibling} is missing" for sibling in siblings if sibling not in paths]
-    return Recalled(entries, gaps[0] if gaps else "")
+    return Recalled(entries, also_read, gaps[0] if gaps else "")

@@ -6,19 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from r4_common.entry_columns import NO_VECTOR, OTHER_LANGUAGE, TOO_OLD, EntryColumns, no_vector_advice
+from r4_common.entry_columns import (
+    BELOW_CUT,
+    CLOSED,
+    NO_VECTOR,
+    OTHER_LANGUAGE,
+    TOO_OLD,
+    EntryColumns,
+    no_vector_advice,
+)
 from r4_common.errors import R4Error
 from r4_common.preferences import Preferences
 from r4_common.profile import Profile
 from r4_common.recall_files import language_file
-from r4_common.selection import NO_GROUP, as_points, choose, nearest_interest, relevance
+from r4_common.selection import appraise, as_points, choose
 from r4_common.settings import Settings
 from r4_common.urls import is_web_url, url_key
+from r4_prerank.copies import surplus_copies
 from r4_protobuf_entity.entry_pb2 import Entry
 
-BELOW_CUT = "below the cut"
 MUTED = "muted"
-CLOSED = "already read or turned down"
+SURPLUS_COPY = "one of many copies of a story"
 REPEATED = "repeated"
 # A newcomer must beat a candidate by this much, so that articles at the cut do not come and go with each click.
 _INCUMBENT_BONUS = 0.1
@@ -28,6 +36,8 @@ _INCUMBENT_BONUS = 0.1
 class Reader:
     profile: Profile | None
     preferences: Preferences
+    also_read: Set[str]
+    """The addresses that recall took from the crowd."""
     closed: Set[str]
     candidates: Set[str]
     """Like `closed`, by `url_key`."""
@@ -49,15 +59,14 @@ class Shortlist:
 
 
 def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Settings, now: int) -> Shortlist:
-    """Copies of one story at different addresses all stay, for rank to fold."""
-    columns = EntryColumns(entries, now, settings.max_age_seconds)
+    """A few copies of one story stay, for rank to fold. Further ones get only the places that nothing else wants."""
+    columns = EntryColumns(entries, now, settings.max_age_seconds, now)
     profile = reader.profile
     usable, dots = columns.cosines(profile.probes if profile else np.empty((0, columns.common_dimension), np.float32))
     if entries and not usable.any():
         raise R4Error(no_vector_advice(settings, profile))
-    scores, interests = -columns.age_penalty, np.full(len(entries), NO_GROUP)
-    if profile:
-        scores, interests = scores + relevance(profile, dots), nearest_interest(profile, dots)
+    also_read = np.array([url in reader.also_read for url in columns.urls], bool)
+    scores, sources = appraise(profile, dots, columns.age_penalty, also_read)
 
     index_of: dict[str, int] = {}
     dropped = defaultdict(list)
@@ -70,18 +79,25 @@ def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Set
         else:
             index_of[key] = index
 
-    keys, indices = list(index_of), np.array(list(index_of.values()), np.intp)
+    key_of = {index: key for key, index in index_of.items()}
+    standing = scores.copy()
+    standing[[index for key, index in index_of.items() if key in reader.candidates]] += _INCUMBENT_BONUS
+    best_first = sorted(key_of, key=(-standing).tolist().__getitem__)
+    surplus = surplus_copies(entries, best_first)
+    distinct = np.array([index for index in best_first if index not in surplus], np.intp)
     feed_codes: dict[str, int] = {}
-    feeds = np.array([feed_codes.setdefault(entries[index].feed_url, len(feed_codes)) for index in indices], np.intp)
-    bonus = np.array([_INCUMBENT_BONUS * (key in reader.candidates) for key in keys], np.float32)
-    points = as_points(scores)
-    picks = {}
-    for place in choose(scores[indices] + bonus, feeds, interests[indices], size):
-        index = indices[place]
-        times = int(columns.created_at[index]), int(columns.published_at[index])
-        picks[keys[place]] = Pick(entries[index], float(points[index]), *times)
-    if below := [columns.urls[index] for key, index in index_of.items() if key not in picks]:
-        dropped[BELOW_CUT] = below
+    feeds = np.array([feed_codes.setdefault(entries[index].feed_url, len(feed_codes)) for index in distinct], np.intp)
+    chosen = distinct[choose(standing[distinct], feeds, sources[distinct], size)].tolist()
+    chosen += [index for index in best_first if index in surplus][: size - len(chosen)]
+
+    points, created_at, published_at = as_points(scores), columns.created_at, columns.published_at
+    picks = {
+        key_of[index]: Pick(entries[index], float(points[index]), int(created_at[index]), int(published_at[index]))
+        for index in chosen
+    }
+    for index in best_first:
+        if key_of[index] not in picks:
+            dropped[SURPLUS_COPY if index in surplus else BELOW_CUT].append(columns.urls[index])
     return Shortlist(picks, dict(dropped))
 
 

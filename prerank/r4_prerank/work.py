@@ -5,13 +5,14 @@ from collections.abc import Mapping
 
 from r4_common import vectors
 from r4_common.algorithm_config import PRERANK_SIZE, seeded_size
+from r4_common.entry_columns import CLOSED
 from r4_common.knowledge import Knowledge
 from r4_common.profile import load_profile
 from r4_common.records import Article
 from r4_common.stage import Outcome
 from r4_common.urls import url_key
 from r4_prerank.recalled import read_recalled
-from r4_prerank.shortlist import CLOSED, REPEATED, Pick, Reader, shortlist
+from r4_prerank.shortlist import REPEATED, Pick, Reader, shortlist
 
 MAX_DROPS_PER_CAUSE = 10_000
 _NOTICEABLE_CHANGE = 0.05
@@ -27,7 +28,8 @@ def prerank(knowledge: Knowledge, now: int) -> tuple[Outcome, int]:
     stored = knowledge.candidate_scores()
     # Knowledge may hold an article under another spelling of its address.
     stored_url = {url_key(url): url for url in stored}
-    reader = Reader(load_profile(knowledge), knowledge.preferences(), _closed(knowledge), stored_url.keys())
+    profile, preferences = load_profile(knowledge), knowledge.preferences()
+    reader = Reader(profile, preferences, recalled.also_read, _closed(knowledge), stored_url.keys())
     result = shortlist(recalled.entries, reader, size, settings, now)
 
     added, rescored = [], {}

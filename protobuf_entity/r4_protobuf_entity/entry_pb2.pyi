@@ -45,16 +45,18 @@ class EntryList(_message.Message):
     def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
 
 class RecallFile(_message.Message):
-    __slots__ = ("entries", "format", "model_name", "languages")
+    __slots__ = ("entries", "format", "model_name", "languages", "also_read")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     MODEL_NAME_FIELD_NUMBER: _ClassVar[int]
     LANGUAGES_FIELD_NUMBER: _ClassVar[int]
+    ALSO_READ_FIELD_NUMBER: _ClassVar[int]
     entries: _containers.RepeatedCompositeFieldContainer[Entry]
     format: int
     model_name: str
     languages: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., format: _Optional[int] = ..., model_name: _Optional[str] = ..., languages: _Optional[_Iterable[str]] = ...) -> None: ...
+    also_read: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., format: _Optional[int] = ..., model_name: _Optional[str] = ..., languages: _Optional[_Iterable[str]] = ..., also_read: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class WireEntry(_message.Message):
     __slots__ = ("entry_id", "url", "created_at", "published_at", "title", "author", "feed_id", "feed_url", "image_url", "keyword_list", "language", "bert_v2", "recall_point", "published_at_timestamp", "bert_v3")

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from r4_common.selection import Integers, choose, reserved, reserved_places
+from r4_common.selection import Integers, Mask, choose, reserved, reserved_places
 from r4_common.vectors import Floats
 
 ROW = np.dtype(
@@ -11,7 +11,7 @@ ROW = np.dtype(
         ("key", "i8"),
         ("score", "f4"),
         ("feed", "i4"),
-        ("interest", "i4"),
+        ("source", "i4"),
         ("language", "i4"),
         ("offset", "i8"),
         ("length", "i8"),
@@ -24,7 +24,7 @@ Rows = NDArray[np.void]
 class Pool:
     """Ends with what `choose` would take from all the rows at once. Of rows with one key, the first stays."""
 
-    def __init__(self, size: int, feed_count: int, interest_count: int) -> None:
+    def __init__(self, size: int, feed_count: int, source_count: int) -> None:
         self.repeats = 0
         self._size = size
         self._parts = [np.empty(0, ROW)]
@@ -32,11 +32,11 @@ class Pool:
         self._floor = -np.inf
         self._feed_floors = np.full(feed_count, -np.inf, np.float32)
         # The last place stands for NO_GROUP, which gets no reserved place.
-        self._interest_floors = np.array([-np.inf] * interest_count + [np.inf], np.float32)
+        self._source_floors = np.array([-np.inf] * source_count + [np.inf], np.float32)
 
-    def admits(self, scores: Floats, feeds: Integers, interests: Integers) -> NDArray[np.bool_]:
+    def admits(self, scores: Floats, feeds: Integers, sources: Integers) -> Mask:
         """Which articles still have a chance. The others need not be offered."""
-        floors = np.minimum(self._feed_floors[feeds], self._interest_floors[interests])
+        floors = np.minimum(self._feed_floors[feeds], self._source_floors[sources])
         return scores > np.minimum(floors, self._floor)
 
     def add(self, rows: Rows) -> None:
@@ -47,7 +47,7 @@ class Pool:
 
     def best(self) -> Rows:
         rows = self._distinct()
-        return rows.take(choose(rows["score"], rows["feed"], rows["interest"], self._size))
+        return rows.take(choose(rows["score"], rows["feed"], rows["source"], self._size))
 
     def _distinct(self) -> Rows:
         rows = np.concatenate(self._parts)
@@ -64,7 +64,7 @@ class Pool:
         if len(rows) >= self._size:
             self._floor = rows["score"][self._size - 1]
         stays = np.arange(len(rows)) < self._size
-        for name, floors in (("feed", self._feed_floors), ("interest", self._interest_floors)):
+        for name, floors in (("feed", self._feed_floors), ("source", self._source_floors)):
             taken, rounds = reserved(rows[name], self._size)
             stays[taken] = True
             if not reserved_places(self._size):

@@ -1,6 +1,7 @@
 """What one reader asks of a scan."""
 
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from r4_recall.state import ScanState, load_state
 
 VERSION_KEY = "RECALL_VERSION"
 _LEAST_COSINE_OF_A_KNOWN_INTEREST = 0.9
+_SHARE_READ_BEFORE_A_REFILL = 0.1
 
 
 @dataclass(frozen=True)
@@ -22,33 +24,52 @@ class Request:
     folder: Path
     size: int
     feed_urls: list[str]
+    closed_urls: set[str]
     profile: Profile | None
+    also_read: list[str]
     keeps_last_result: bool
     state: ScanState
     """Lists no packages if all are to be read."""
 
 
-def read_request(knowledge: Knowledge, force: bool) -> Request:
+def read_request(knowledge: Knowledge, also_read: list[str], force: bool) -> Request:
     settings = knowledge.settings
     folder = recall_folder(settings, knowledge.reader)
     size = seeded_size(knowledge, RECALL_SIZE)
     profile = load_profile(knowledge)
     feed_urls = sorted(set(knowledge.feed_urls()) - set(knowledge.preferences().muted_feeds))
+    closed_urls = knowledge.closed_urls()
     is_new_version = bool(settings.recall_version) and knowledge.config(VERSION_KEY) != settings.recall_version
 
     dimension = profile.probes.shape[1] if profile else 0
     entry_rules = (size, feed_urls, dimension, settings.model_name, settings.languages, settings.max_age_seconds)
-    rules = sha256(repr(entry_rules).encode()).hexdigest()
-    interests = [interest.vector for interest in profile.interests] if profile else []
-    state = load_state(folder)
-    if force or is_new_version or state is None or state.rules != rules or _has_new_interest(interests, state):
-        state = ScanState(rules, interests=[vectors.to_text(vector) for vector in interests])
-    return Request(folder, size, feed_urls, profile, not is_new_version, state)
+    closed = sorted(zlib.crc32(url.encode()) for url in closed_urls)
+    state = ScanState(
+        sha256(repr(entry_rules).encode()).hexdigest(),
+        interests=[vectors.to_text(interest.vector) for interest in (profile.interests if profile else ())],
+        also_read=also_read,
+        closed=closed,
+        closed_at_last_search=len(closed),
+    )
+    last = load_state(folder)
+    if last and not force and not is_new_version and not _may_want_what_was_cut(state, last, size):
+        state = replace(last, closed=closed)
+    return Request(folder, size, feed_urls, closed_urls, profile, also_read, not is_new_version, state)
 
 
-def _has_new_interest(interests: list[vectors.Floats], state: ScanState) -> bool:
-    """A profile that drifts only rescores what was kept. A new subject may lie in what was cut."""
-    known = [vectors.from_text(text) for text in state.interests]
-    if not interests or not known:
-        return bool(interests)
-    return bool((np.array(interests) @ np.array(known).T).max(axis=1).min() < _LEAST_COSINE_OF_A_KNOWN_INTEREST)
+def _may_want_what_was_cut(present: ScanState, last: ScanState, size: int) -> bool:
+    """Then every package is read again. A profile that only drifts rescores what was kept."""
+    return (
+        present.rules != last.rules
+        or _has_new_interest(present, last)
+        or not set(present.also_read) <= set(last.also_read)
+        or not set(last.closed) <= set(present.closed)
+        or len(present.closed) - last.closed_at_last_search > size * _SHARE_READ_BEFORE_A_REFILL
+    )
+
+
+def _has_new_interest(present: ScanState, last: ScanState) -> bool:
+    if not present.interests or not last.interests:
+        return present.interests != last.interests
+    interests, known = (np.array([vectors.from_text(text) for text in each.interests]) for each in (present, last))
+    return bool((interests @ known.T).max(axis=1).min() < _LEAST_COSINE_OF_A_KNOWN_INTEREST)

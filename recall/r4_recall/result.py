@@ -35,12 +35,12 @@ class LastResult:
                     yield recalled.entries[start : start + BLOCK_ENTRIES]
 
 
-def write_result(folder: Path, best: Rows, scan: Scan) -> None:
+def write_result(folder: Path, best: Rows, also_read: Sequence[str], scan: Scan) -> None:
     """An empty result still gets a file, which tells prerank that it is meant."""
     names = list(scan.language_codes)
     present = {names[code] for code in np.unique(best["language"])}
     languages = sorted({*present, *scan.settings.languages}) or [UNKNOWN_LANGUAGE]
-    trailer = RecallFile(format=FORMAT, model_name=scan.settings.model_name, languages=languages)
+    trailer = RecallFile(format=FORMAT, model_name=scan.settings.model_name, languages=languages, also_read=also_read)
     # Drafts are left by a run that was killed. The stage's lock keeps any other writer out.
     stale = {*recall_paths(folder), *folder.glob(".*.tmp")}
     for language in languages:

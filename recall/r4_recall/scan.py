@@ -1,6 +1,7 @@
 """One pass over the packages, a block of entries at a time, shared by all readers."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from r4_common.console import log, progress
 from r4_common.entry_columns import EntryColumns
 from r4_common.packages import CorruptPackageError, read_pieces
 from r4_common.recall_files import language_file
-from r4_common.selection import Integers
+from r4_common.selection import Integers, Mask
 from r4_common.settings import Settings
 from r4_protobuf_entity.entry_pb2 import Entry
 from r4_recall.listing import Package
@@ -20,6 +21,11 @@ from r4_recall.spool import Spool
 BLOCK_ENTRIES = 4000
 UNKNOWN_FEED = 0
 LANGUAGE_LEFT_OUT = -1
+
+
+def keys_of(urls: Iterable[str]) -> Integers:
+    """Numbers that stand for addresses, within this process only."""
+    return np.fromiter(map(hash, urls), np.int64)
 
 
 class Scan:
@@ -36,6 +42,9 @@ class Scan:
         """Each block comes with the number of the package that each entry is from."""
         entries: list[Entry] = []
         numbers: list[int] = []
+        # An entry without a sound time of its own is aged from its package's.
+        starts = np.full(max(packages, default=0) + 1, self.now)
+        starts[list(packages)] = [min(package.start or self.now, self.now) for package in packages.values()]
         with progress("Reading packages", len(packages)) as advance:
             for number, package in packages.items():
                 for entry_list in self._pieces(package):
@@ -43,11 +52,11 @@ class Scan:
                         entries += entry_list[start : start + BLOCK_ENTRIES]
                         numbers += [number] * (len(entries) - len(numbers))
                         if len(entries) >= BLOCK_ENTRIES:
-                            yield Block(entries, self), np.array(numbers)
+                            yield Block(entries, self, starts[numbers]), np.array(numbers)
                             entries, numbers = [], []
                 advance(1)
         if entries:
-            yield Block(entries, self), np.array(numbers)
+            yield Block(entries, self, starts[numbers]), np.array(numbers)
 
     def language_code(self, language: str) -> int:
         name = language_file(language, self.settings.languages)
@@ -66,8 +75,10 @@ class Scan:
 
 
 class Block(EntryColumns):
-    def __init__(self, entries: Sequence[Entry], scan: Scan) -> None:
-        super().__init__(entries, scan.now, scan.settings.max_age_seconds)
+    def __init__(self, entries: Sequence[Entry], scan: Scan, first_seen: Integers | int) -> None:
+        super().__init__(entries, scan.now, scan.settings.max_age_seconds, first_seen)
+        for index in np.flatnonzero(self.lacks_created_at).tolist():
+            entries[index].created_at = int(self.created_at[index])
         self._entries = entries
         self._spool = scan.spool
         count = len(entries)
@@ -76,9 +87,24 @@ class Block(EntryColumns):
         code_of = {language: scan.language_code(language) for language in set(languages)}
         self.feeds = np.fromiter(map(scan.feed_codes.get, feed_urls, repeat(UNKNOWN_FEED)), np.intp, count)
         self.languages = np.fromiter(map(code_of.get, languages), np.intp, count)
-        self.keys = np.fromiter(map(hash, self.urls), np.int64, count)
+        self.keys = keys_of(self.urls)
         self._rows = np.zeros(count, ROW)
         self._rows["key"], self._rows["feed"], self._rows["language"] = self.keys, self.feeds, self.languages
+
+    def holds(self, keys: Integers) -> Mask:
+        """Marks the entries that have one of these keys."""
+        marked = np.zeros(len(self.keys), bool)
+        if len(keys):
+            order, ordered = self._ordered_keys
+            starts, ends = (np.searchsorted(ordered, keys, side) for side in ("left", "right"))
+            for start, end in zip(starts[starts < ends], ends[starts < ends], strict=True):
+                marked[order[start:end]] = True
+        return marked
+
+    @cached_property
+    def _ordered_keys(self) -> tuple[Integers, Integers]:
+        order = np.argsort(self.keys)
+        return order, self.keys[order]
 
     def rows(self, indices: Integers) -> Rows:
         """Spools the entries that no reader has asked for yet."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from r4_common.batches import batches
-from r4_common.entry_columns import NO_VECTOR, OTHER_LANGUAGE, TOO_OLD, Mask
-from r4_common.selection import NO_GROUP, nearest_interest, relevance
+from r4_common.entry_columns import CLOSED, NO_VECTOR, OTHER_LANGUAGE, TOO_OLD
+from r4_common.selection import Mask, appraise, source_count
 from r4_common.vectors import Floats
 from r4_recall.pool import Pool
 from r4_recall.request import Request
-from r4_recall.scan import LANGUAGE_LEFT_OUT, Block, Scan
+from r4_recall.scan import LANGUAGE_LEFT_OUT, Block, Scan, keys_of
 
 MAX_DROPS_PER_CAUSE = 1000
 _PROBES_PER_PRODUCT = 512
@@ -27,8 +27,8 @@ class Sieve:
         self.dropped_urls: dict[str, list[str]] = defaultdict(list)
         self._subscribed = np.zeros(len(scan.feed_codes) + 1, bool)
         self._subscribed[[scan.feed_codes[url] for url in request.feed_urls]] = True
-        interests = request.profile.interests if request.profile else []
-        self.pool = Pool(request.size, len(self._subscribed), len(interests))
+        self._closed, self._also_read = keys_of(request.closed_urls), keys_of(request.also_read)
+        self.pool = Pool(request.size, len(self._subscribed), source_count(request.profile))
 
     def offer(self, block: Block, is_new: Mask, usable: Mask, dots: Floats) -> None:
         passing = is_new & self._subscribed[block.feeds]
@@ -36,6 +36,7 @@ class Sieve:
         self.dropped["from a feed that is muted or not subscribed"] += int(np.count_nonzero(is_new & ~passing))
         for cause, fails in (
             ("without an address", block.keys == hash("")),
+            (CLOSED, block.holds(self._closed)),
             (OTHER_LANGUAGE, block.languages == LANGUAGE_LEFT_OUT),
             (TOO_OLD, block.too_old),
             (NO_VECTOR, ~usable),
@@ -48,12 +49,10 @@ class Sieve:
         self.passed += int(np.count_nonzero(passing))
         self.newest_created_at = int(block.created_at.max(where=passing, initial=self.newest_created_at))
 
-        scores, interests = -block.age_penalty, np.full(len(passing), NO_GROUP)
-        if profile := self.request.profile:
-            scores, interests = scores + relevance(profile, dots), nearest_interest(profile, dots)
-        admitted = np.flatnonzero(passing & self.pool.admits(scores, block.feeds, interests))
+        scores, sources = appraise(self.request.profile, dots, block.age_penalty, block.holds(self._also_read))
+        admitted = np.flatnonzero(passing & self.pool.admits(scores, block.feeds, sources))
         rows = block.rows(admitted)
-        rows["score"], rows["interest"] = scores[admitted], interests[admitted]
+        rows["score"], rows["source"] = scores[admitted], sources[admitted]
         self.pool.add(rows)
 
 

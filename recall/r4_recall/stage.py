@@ -6,6 +6,7 @@ from r4_common import keys
 from r4_common.algorithm_config import RECALL_SIZE, size_and_profile
 from r4_common.gate import Gate
 from r4_common.knowledge import Knowledge
+from r4_common.neighbours import neighbours_revision
 from r4_common.recall_files import recall_folder
 from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, Stage
@@ -15,7 +16,8 @@ from r4_recall.state import load_state
 
 def _packages_and_settings(settings: Settings) -> object:
     stamps = [package.stamp for package in list_packages(settings)]
-    return stamps, settings.model_name, settings.languages, settings.max_age_seconds, settings.recall_version
+    rules = settings.model_name, settings.languages, settings.max_age_seconds, settings.recall_version
+    return stamps, rules, neighbours_revision(settings)
 
 
 def _result_is_lost(knowledge: Knowledge) -> bool:
@@ -32,8 +34,8 @@ def _work(run: Run) -> Iterable[Outcome]:
 STAGE = Stage(
     "recall",
     Gate(
-        "packages, subscriptions and profile are unchanged",
-        watches=(keys.SUBSCRIPTIONS, keys.PREFERENCES),
+        "packages, subscriptions, profile and feedback are unchanged",
+        watches=(keys.SUBSCRIPTIONS, keys.PREFERENCES, keys.FEEDBACK),
         inputs=lambda knowledge: (size_and_profile(knowledge, RECALL_SIZE), _packages_and_settings(knowledge.settings)),
         due=_result_is_lost,
     ),

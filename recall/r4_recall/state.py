@@ -20,6 +20,11 @@ class ScanState:
     """The stamps of those that were read or set aside."""
     interests: list[str] = field(default_factory=list)
     """The vectors for which every package was last searched."""
+    also_read: list[str] = field(default_factory=list)
+    """The crowd's picks for which every package was last searched."""
+    closed: list[int] = field(default_factory=list)
+    """Checksums of the addresses that were left out as read or turned down."""
+    closed_at_last_search: int = 0
     newest_created_at: int = 0
     drops: dict[str, list[str]] = field(default_factory=dict)
 
@@ -30,7 +35,10 @@ def load_state(folder: Path) -> ScanState | None:
     stored = parse_versioned(path.read_text(errors="replace"), _FORMAT, str(path)) if path.exists() else None
     if stored is None or stored.get("files") != recall_stamps(folder):
         return None
-    return ScanState(**stored["scan"])
+    try:
+        return ScanState(**stored["scan"])
+    except (KeyError, TypeError):
+        return None
 
 
 def save_state(folder: Path, state: ScanState) -> None:

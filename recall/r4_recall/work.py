@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from r4_common.entry_columns import NO_VECTOR, no_vector_advice
+from r4_common.entry_columns import BELOW_CUT, CLOSED, NO_VECTOR, no_vector_advice
 from r4_common.errors import R4Error
 from r4_common.knowledge import Knowledge, UnavailableError
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_common.text import counted
+from r4_recall.crowd import picks_by_reader
 from r4_recall.listing import Package, list_packages
 from r4_recall.request import VERSION_KEY, Request, read_request
 from r4_recall.result import LastResult, write_result
@@ -26,15 +27,17 @@ def recall(run: Run) -> Iterator[Outcome]:
     packages = list_packages(run.settings)
     requests: dict[Knowledge, Request] = {}
     refusals: dict[Knowledge, R4Error] = {}
+    also_read = picks_by_reader(run)
     for knowledge in run.readers:
         try:
-            requests[knowledge] = read_request(knowledge, run.force)
+            requests[knowledge] = read_request(knowledge, also_read.get(knowledge.reader, []), run.force)
         except UnavailableError:
             raise
         except R4Error as error:
             refusals[knowledge] = error
 
-    with tempfile.TemporaryFile() as file:
+    # On the volume, since a container's /tmp may be small or count as memory.
+    with tempfile.TemporaryFile(dir=run.settings.nfs_root) as file:
         feed_urls = (url for request in requests.values() for url in request.feed_urls)
         scan = Scan(run.settings, run.started_at, feed_urls, Spool(file))
         sieves = {knowledge: Sieve(request, scan) for knowledge, request in requests.items()}
@@ -66,26 +69,28 @@ def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[P
     # The last result comes after the packages, so that a reissued entry replaces the kept one.
     last_result = LastResult(request.folder, settings.model_name)
     for entries in last_result if request.keeps_last_result else ():
-        block = Block(entries, scan)
+        block = Block(entries, scan, scan.now)
         for _, usable, dots in cosines(block, [sieve]):
             sieve.offer(block, np.ones(len(entries), bool), usable, dots)
     if last_result.is_damaged and request.state.packages:
         forget_state(request.folder)
         raise R4Error(f"The last result in {request.folder} is damaged. Run recall again to make it anew.")
-    if sieve.dropped[NO_VECTOR] and not sieve.passed:
+    if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
         raise R4Error(no_vector_advice(settings, request.profile))
     if not packages and not sieve.came_in and request.feed_urls:
         return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")
 
     best = sieve.pool.best()
+    # Knowledge itself can say that an article was read.
+    sieve.dropped_urls.pop(CLOSED, None)
     drops = _latest(sieve.dropped_urls, request.state.drops)
     stamps = [package.stamp for package in packages]
-    write_result(request.folder, best, scan)
+    write_result(request.folder, best, request.also_read, scan)
     state = replace(request.state, packages=stamps, newest_created_at=sieve.newest_created_at, drops=drops)
     save_state(request.folder, state)
     knowledge.record_drops("recall", drops)
 
-    sieve.dropped["below the cut"] = sieve.passed - sieve.pool.repeats - len(best)
+    sieve.dropped[BELOW_CUT] = sieve.passed - sieve.pool.repeats - len(best)
     version = {VERSION_KEY: settings.recall_version} if settings.recall_version else {}
     return Outcome(
         came_in=sieve.came_in - sieve.pool.repeats,
