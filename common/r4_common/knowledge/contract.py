@@ -7,6 +7,7 @@ Where those routes cannot say or keep something, the answer is empty and the wri
 import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, Self
 
 from r4_common import clock, keys
@@ -35,6 +36,8 @@ from r4_common.settings import SYNC_USER, Channel, Settings
 from r4_common.vectors import Floats
 
 _PAGE = 100
+_FEW = 20
+"""So many entries are quicker to fetch one by one than to find in the listings."""
 
 
 class Knowledge:
@@ -161,8 +164,7 @@ class Knowledge:
 
     def crawl_jobs(self, limit: int) -> list[CrawlJob]:
         """Any reader's candidates whose page is due, best first."""
-        page = self.connection.get("/entry/", offset=0, limit=limit, crawler="false", source=self.source)
-        return [CrawlJob(entry["url"]) for entry in page["items"] or []]
+        return [CrawlJob(entry["url"]) for entry in islice(self._uncrawled_entries(self.source), limit)]
 
     def save_crawled(self, results: Iterable[CrawlResult]) -> None:
         # Attempts cannot be counted here, so the first is the last.
@@ -172,10 +174,9 @@ class Knowledge:
 
     def raw_pages(self, limit: int) -> list[RawPage]:
         """Pages that wait for the extractor. Each stays here until `save_extracted` names it."""
-        page = self.connection.get("/entry/", limit=min(limit, 50), crawler="true", extract="false", source=self.source)
-        return [
-            RawPage(row["url"], row.get("raw_content") or "", row.get("title") or "") for row in page["items"] or []
-        ]
+        page = self.connection.get("/entry/", limit=50, crawler="true", extract="false", source=self.source)
+        rows = (page["items"] or [])[:limit]
+        return [RawPage(row["url"], row.get("raw_content") or "", row.get("title") or "") for row in rows]
 
     def save_extracted(self, extractions: Iterable[Extraction]) -> None:
         rows = ({"url": page.url, "full_content": page.html, "crawler": True, "extract": True} for page in extractions)
@@ -222,19 +223,29 @@ class Knowledge:
                 return
 
     def _source_entries(self, source: str) -> Iterator[Row]:
-        return self._pages("/entry", source=source, fields=records.ENTRY_FIELDS)
+        """All but those that wait for the extractor, whose listing cannot be paged."""
+        yield from self._uncrawled_entries(source)
+        yield from self._pages("/entry", source=source, extract="true", fields=records.ENTRY_FIELDS)
+
+    def _uncrawled_entries(self, source: str) -> Iterator[Row]:
+        return self._pages("/entry/", crawler="false", source=source)
 
     def _entries(self, ids: set[str], source: str) -> dict[str, Row]:
-        entries = {records.id_of(entry): entry for entry in self._source_entries(source)} if ids else {}
+        listed = self._source_entries(source) if len(ids) > _FEW else ()
+        entries = {records.id_of(entry): entry for entry in listed}
         for entry_id in ids - entries.keys():
             if entry := self.connection.find(f"/entry/{entry_id}"):
                 entries[entry_id] = entry
         return entries
 
     def _rows_with_entries(self) -> list[tuple[Row, Row]]:
-        rows = [row for flag in ("true", "false") for row in self._pages("/algorithm", source=self.source, ranked=flag)]
-        entries = self._entries({row["entry"] for row in rows}, self.source)
-        return [(row, entries[row["entry"]]) for row in rows if row["entry"] in entries]
+        # A creation that was retried may have left two rows for one entry. The ranked one stands.
+        row_of: dict[str, Row] = {}
+        for ranked in ("true", "false"):
+            for row in self._pages("/algorithm", source=self.source, ranked=ranked):
+                row_of.setdefault(row["entry"], row)
+        entries = self._entries(set(row_of), self.source)
+        return [(row, entries[entry_id]) for entry_id, row in row_of.items() if entry_id in entries]
 
 
 def _checksum(items: list[str]) -> str | None:

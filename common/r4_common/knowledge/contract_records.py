@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from r4_common.records import Article, Candidate, Impression, Placement, Reason
+from r4_common.urls import host_of
 
 Row = dict[str, Any]
 
@@ -33,12 +34,14 @@ def candidate(row: Row, entry: Row) -> Candidate:
 
 
 def impression(row: Row, entry: Row) -> Impression:
-    """Upstream's impressions carry no time: the entry's last opening stands in, else its creation."""
+    """Upstream's impressions carry no time: the entry's creation stands in for the showing, and its last opening
+    for all that the reader did."""
     # A click outlives its entry, since the impression holds a copy of the vector.
     article = _article({"id": row["entry_id"], "url": row["entry_id"]} | entry, row.get("algorithm_extra") or {})
     moment = int(entry.get("last_opened") or article.created_at or article.published_at or 1)
     return Impression(
         article,
+        shown_at=[min(article.created_at or moment, moment)],
         opened_at=moment if row.get("clicked") or row.get("read_finish") else 0,
         finished_at=moment if row.get("read_finish") else 0,
         starred_at=moment if row.get("stared") or entry.get("starred") else 0,
@@ -90,7 +93,8 @@ def _article(entry: Row, extra: Row) -> Article:
         url=entry["url"],
         id=id_of(entry),
         title=entry.get("title") or "",
-        feed_url=entry.get("feed_url") or "",
+        # Entries as read name no feed address, so the site stands in for the feed.
+        feed_url=entry.get("feed_url") or host_of(entry["url"]),
         language=entry.get("language") or "",
         published_at=int(entry.get("published_at") or 0),
         created_at=int(datetime.fromisoformat(created).timestamp()) if created else 0,
