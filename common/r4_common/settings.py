@@ -18,6 +18,10 @@ ENCODER_ALIASES = {
     "bert_v2": "sentence-transformers/all-MiniLM-L6-v2",
     "bert_v3": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
+_SETTING_PREFIXES = (
+    *("R4_", "KNOWLEDGE_", "TERMINUS_", "BFL_", "JUICEFS_", "NFS_", "APP_DATA_", "SYNC_", "SUPPORT_"),
+    *("EMBEDDING_", "MODEL_", "RECALL_", "ALGORITHM_"),
+)
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
 
 
@@ -146,6 +150,10 @@ class Settings:
     def in_shard(self, reader: str) -> bool:
         index, count = self.shard
         return zlib.crc32(reader.encode()) % count == index
+
+
+def is_setting(variable: str) -> bool:
+    return variable.startswith(_SETTING_PREFIXES)
 
 
 def safe_name(name: str, what: str) -> str:

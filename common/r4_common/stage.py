@@ -77,7 +77,7 @@ def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageR
     )
     began = time.monotonic()
     try:
-        with _lock(stage.name, knowledge.settings):
+        with stage_lock(stage.name, knowledge.settings, knowledge.settings.shard[0]):
             report.started_at = clock.now()
             _summarise(report, stage, _run_where_open(stage, knowledge, report.started_at, force))
     except Exception as error:
@@ -121,8 +121,8 @@ def main(stage: Stage, arguments: list[str] | None = None) -> None:
 
 
 @contextmanager
-def _lock(stage: str, settings: Settings) -> Iterator[None]:
-    shard = 0 if stage in keys.SHARED_STAGES else settings.shard[0]
+def stage_lock(stage: str, settings: Settings, shard: int) -> Iterator[None]:
+    shard = 0 if stage in keys.SHARED_STAGES else shard
     folder = settings.nfs_root / "locks" / settings.source
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / f"{stage}-{shard}.lock")

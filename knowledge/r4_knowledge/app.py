@@ -6,6 +6,7 @@ from fastapi import FastAPI, Response
 
 from r4_common.settings import Settings
 from r4_knowledge import contract, reading, routes
+from r4_knowledge.access import SERVICE_ONLY
 from r4_knowledge.envelope import add_error_handlers, ok
 from r4_knowledge.guard import Guard
 from r4_knowledge.store.base import Store
@@ -32,7 +33,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         store.get(COUNTERS, {})
         return ok("healthy")
 
-    @app.get("/metrics", tags=["operation"])
+    @app.get("/metrics", tags=["operation"], dependencies=SERVICE_ONLY)
     def metrics() -> Response:
         from r4_knowledge.metrics import render
 

@@ -2,14 +2,11 @@ from pathlib import Path
 
 import pytest
 
-_PREFIXES = (
-    *("R4_", "KNOWLEDGE_", "TERMINUS_", "BFL_", "JUICEFS_", "NFS_", "APP_DATA_", "SYNC_", "SUPPORT_"),
-    *("EMBEDDING_", "MODEL_", "RECALL_", "ALGORITHM_"),
-)
+from r4_common.settings import is_setting
 
 
 def is_r4_variable(name):
-    return name.startswith(_PREFIXES) and not name.startswith("R4_TEST_")
+    return is_setting(name) and not name.startswith("R4_TEST_")
 
 
 def shared_data(*parts):

@@ -2,13 +2,13 @@
 
 from dataclasses import asdict
 
+from r4_common import keys
 from r4_common.records import StageReport, Status
 from r4_knowledge.rules import impressions, listing, subscriptions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, REPORTS
 
-_STAGES = ("sync", "embedding", "recall", "prerank", "crawler", "extractor", "train", "rank")
 _OF_THE_LAST_REAL_RUN = ("seconds", "came_in", "went_out", "dropped")
 
 
@@ -23,7 +23,7 @@ def read(scope: Scope) -> Status:
     rows = scope.store.find(
         REPORTS, {"source": scope.source}, [name for name in REPORTS.columns if name != "source"], ["shard"]
     )
-    reports = [StageReport(**row) for stage in _STAGES for row in rows if row["stage"] == stage]
+    reports = [StageReport(**row) for stage in keys.STAGES for row in rows if row["stage"] == stage]
     if scope.reader != scope.settings.default_reader:
         # A summary covers all readers and may name their feeds, so only the operator's own reader gets it.
         for report in reports:

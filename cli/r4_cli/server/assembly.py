@@ -1,0 +1,72 @@
+"""Puts the modules' applications together."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fastapi import FastAPI
+from r4_collab.log import erase_user
+
+from r4_cli.extra_models import following_event_log
+from r4_common.knowledge import NativeKnowledge, connect
+from r4_common.records import Subscription
+from r4_common.settings import Settings
+from r4_knowledge.access import is_open
+from r4_knowledge.app import create_app
+from r4_knowledge.in_process import InProcessTransport
+from r4_knowledge.store import open_store
+from r4_reader import app as reader
+from r4_sync.discovery import discover
+from r4_sync.opml import parse_opml, write_opml
+
+if TYPE_CHECKING:
+    from r4_workflows.scheduler import Scheduler
+
+
+@contextmanager
+def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[FastAPI]:
+    """`origin` is where this machine's own processes reach the application."""
+    settings = replace(settings, knowledge_url=None)
+    with ExitStack() as exits:
+        app = create_app(settings, exits.enter_context(open_store(settings)))
+        knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
+        assert isinstance(knowledge, NativeKnowledge)
+        _subscribe_to_configured_feeds(knowledge)
+        exits.enter_context(following_event_log(settings))
+        scheduler = exits.enter_context(_scheduling(settings, origin)) if scheduled else None
+        services = reader.Services(
+            settings=settings,
+            knowledge=knowledge,
+            sign_in_required=not is_open(settings),
+            parse_opml=parse_opml,
+            write_opml=write_opml,
+            discover=partial(discover, settings=settings),
+            run_now=lambda: scheduler.run_now() if scheduler else None,
+            current_step=lambda: scheduler.current_step if scheduler else None,
+            forget_events=partial(erase_user, settings),
+        )
+        app.mount("/", reader.create_app(services))
+        # A laptop's server is off for hours, and its reader should not wait for the next scheduled minute.
+        if scheduler and settings.flag("R4_RUN_AT_START", True) and knowledge.polled_feeds():
+            scheduler.run_now()
+        yield app
+
+
+def _subscribe_to_configured_feeds(knowledge: NativeKnowledge) -> None:
+    """Each address once, so that a feed which the reader has since removed stays removed."""
+    configured = knowledge.settings.environment.get("R4_FEEDS", "").split()
+    taken = (knowledge.config("r4_configured_feeds") or "").split()
+    if configured != taken:
+        knowledge.subscribe(Subscription(url) for url in configured if url not in taken)
+        knowledge.set_configs({"r4_configured_feeds": " ".join(configured)})
+
+
+@contextmanager
+def _scheduling(settings: Settings, origin: str) -> Iterator["Scheduler"]:
+    from r4_cli.server.steps import ChildSteps
+    from r4_workflows.scheduler import Scheduler
+
+    with closing(ChildSteps(settings, origin)) as steps, Scheduler(settings, steps.run) as scheduler:
+        yield scheduler
