@@ -1,8 +1,6 @@
 """The tables, rules and routes that only the web reader needs."""
 
-from fastapi import APIRouter
+from r4_knowledge.reading.routes import router
+from r4_knowledge.reading.tables import TABLES
 
-from r4_knowledge.store.base import Table
-
-router = APIRouter()
-TABLES: tuple[Table, ...] = ()
+__all__ = ["TABLES", "router"]
