@@ -5,7 +5,7 @@ _EXTRA_OF_LIBRARY = {
     library: extra
     for extra, libraries in {
         "embedding": "torch sentence_transformers transformers tokenizers huggingface_hub onnx onnxruntime",
-        "sync": "feedparser listparser py3langid",
+        "sync": "feedparser py3langid",
         "crawler": "protego charset_normalizer w3lib",
         "extractor": "trafilatura lxml nh3",
         "rank": "lightgbm",

@@ -69,7 +69,9 @@ class FeedItem:
 class Poll:
     feed: Feed
     items: list[FeedItem] | None = None
-    """All that the feed lists now. None if it was unchanged or failed."""
+    """Those that are new or edited. None if the feed was unchanged or failed."""
+    unchanged_urls: list[str] = field(default_factory=list)
+    """The rest of what the feed lists now."""
 
 
 @dataclass

@@ -40,5 +40,9 @@ def url_key(url: str) -> str:
     return _ESCAPE.sub(lambda escape: escape[0].upper(), escaped)
 
 
+def without_login(url: str) -> str:
+    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+
+
 def host_of(url: str) -> str:
     return (urlsplit(url).hostname or "") if is_web_url(url) else ""

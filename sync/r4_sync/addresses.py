@@ -37,5 +37,10 @@ def resolved(link: str, base_url: str) -> str:
     return url if is_web_url(url) and len(url) <= MAX_URL_LENGTH else ""
 
 
-def without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+def with_login_of(typed: str, url: str) -> str:
+    """The login in a typed address goes with it to the same origin, and from http to https on the same host."""
+    login, at, host = urlsplit(typed).netloc.rpartition("@")
+    parts = urlsplit(url)
+    if at and parts.netloc.lower() == host.lower() and parts.scheme in (urlsplit(typed).scheme, "https"):
+        return parts._replace(netloc=f"{login}@{parts.netloc}").geturl()
+    return url

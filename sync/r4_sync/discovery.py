@@ -13,7 +13,8 @@ from r4_common.fetch_errors import FetchError
 from r4_common.fetch_guard import Guard
 from r4_common.records import Subscription
 from r4_common.settings import Settings
-from r4_sync.addresses import checked_url, resolved, without_login
+from r4_common.urls import without_login
+from r4_sync.addresses import checked_url, resolved, with_login_of
 from r4_sync.parser_pool import ParserPool
 from r4_sync.parsing import ParsedFeed
 from r4_sync.xml_feed import WEB_PAGE
@@ -35,10 +36,12 @@ class FeedSource:
     parsers: ParserPool
 
     def fetch(self, url: str, validators: Mapping[str, str] | None = None) -> Fetched:
-        return fetch(url, self.guard.trusting([self.url]), FEED_LIMITS, {"Accept": _ACCEPT, **(validators or {})})
+        headers = {"Accept": _ACCEPT, **(validators or {})}
+        return fetch(with_login_of(self.url, url), self.guard.trusting([self.url]), FEED_LIMITS, headers)
 
-    def parse(self, fetched: Fetched) -> ParsedFeed:
-        return self.parsers.parse(fetched.body, fetched.headers.get("Content-Type", ""), fetched.url, self.url)
+    def parse(self, fetched: Fetched, seen: Mapping[str, str] | None = None) -> ParsedFeed:
+        content_type = fetched.headers.get("Content-Type", "")
+        return self.parsers.parse(fetched.body, content_type, fetched.url, self.url, seen or {})
 
     def find_feed(self, fetched: Fetched, guesses: Sequence[str] = ()) -> tuple[Fetched, ParsedFeed]:
         """The document itself if it is a feed, else the first feed that it leads to."""
@@ -73,7 +76,8 @@ def discover(address: str, settings: Settings) -> Subscription:
             fetched, feed = source.find_feed(first, guesses)
     except FetchError as error:
         raise R4Error(f"No feed at {without_login(url)}: {error}.") from error
-    return Subscription(url if fetched is first else fetched.permanent_url, feed.title, site_url=feed.site_url)
+    found = url if fetched is first else with_login_of(url, fetched.permanent_url)
+    return Subscription(found, feed.title, site_url=feed.site_url)
 
 
 def feed_links(page: bytes, page_url: str) -> list[str]:

@@ -23,6 +23,9 @@ def succeeded(feed: Feed, now: int) -> Feed:
 def failed(feed: Feed, error: FetchError, now: int) -> Feed:
     status, retry_after = (error.status, error.retry_after) if isinstance(error, StatusError) else (0, 0)
     back_off = min(FIRST_BACK_OFF_SECONDS << min(feed.failures, 20), MAX_BACK_OFF_SECONDS)
+    if status == 404 and feed.location:
+        # What a redirect or discovery led to is gone. The subscribed address may know where to.
+        feed = replace(feed, location="", etag="", last_modified="", body_hash="")
     return replace(
         feed,
         checked_at=now,

@@ -26,16 +26,17 @@ _IMAGE = re.compile(r'<img [^>]*?src="(http[^"]+)"')
 class RawEntry:
     """As the feed wrote it."""
 
+    fingerprint: str
     links: list[str]
     """Best first."""
     title: str
     author: str
     summary_html: str
-    content_html: str
-    images: list[str]
-    keywords: list[str]
-    language: str
     dates: list[str]
+    content_html: str = ""
+    images: list[str] = field(default_factory=list)
+    keywords: list[str] = field(default_factory=list)
+    language: str = ""
 
 
 @dataclass
@@ -44,8 +45,8 @@ class RawFeed:
     site_link: str
     description: str
     language: str
-    generator: str = ""
-    entries: list[RawEntry] = field(default_factory=list)
+    generator: str
+    entries: list[RawEntry]
 
 
 def one_line(text: str) -> str:

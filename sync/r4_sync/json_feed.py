@@ -1,35 +1,54 @@
-"""JSON Feed 1 and 1.1. A field of the wrong type counts as missing."""
+"""JSON Feed 1 and 1.1, and RSS written as JSON. A field of the wrong type counts as missing."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from r4_common.fetch_errors import FetchError
 from r4_common.urls import is_web_url
 from r4_sync.items import RawEntry, RawFeed, as_html
+from r4_sync.sifting import Sifter
 from r4_sync.xml_text import unescaped
 
 
-def read_json_feed(document: str) -> RawFeed:
+def read_json_feed(document: str, sifter: Sifter) -> RawFeed:
     try:
         feed = json.loads(document, strict=False)
-    except (ValueError, RecursionError) as error:
+    except RecursionError as error:
+        raise FetchError("too complex", "the JSON is nested too deeply") from error
+    except ValueError as error:
         raise FetchError("damaged", f"the JSON is broken ({error})") from error
+    if channel := _field(_field(feed, "rss"), "channel"):
+        items = _list(channel, "item") or [item for item in [_field(channel, "item")] if item]
+        entries = [_rss_entry(item, fingerprint) for item, fingerprint in _unseen(items, sifter)]
+        return _feed(channel, "link", entries)
     if not isinstance(feed.get("items"), list):
         raise FetchError("not a feed", "it is JSON, but not JSON Feed")
+    entries = [_entry(item, fingerprint, _author(feed)) for item, fingerprint in _unseen(feed["items"], sifter)]
+    return _feed(feed, "home_page_url", entries)
+
+
+def _unseen(items: list[Any], sifter: Sifter) -> Iterator[tuple[Any, str]]:
+    for position, fingerprint in sifter.unseen([json.dumps(item) for item in items]).items():
+        yield items[position], fingerprint
+
+
+def _feed(feed: Any, site_field: str, entries: list[RawEntry]) -> RawFeed:
     return RawFeed(
         title=unescaped(_text(feed, "title")),
-        site_link=_text(feed, "home_page_url"),
+        site_link=_text(feed, site_field),
         description=_text(feed, "description"),
         language=_text(feed, "language"),
-        entries=[_entry(item, _author(feed)) for item in feed["items"]],
+        generator=_text(feed, "generator"),
+        entries=entries,
     )
 
 
-def _entry(item: Any, feed_author: str) -> RawEntry:
-    permalink = _text(item, "id") if is_web_url(_text(item, "id")) else ""
+def _entry(item: Any, fingerprint: str, feed_author: str) -> RawEntry:
     files = (_text(attachment, "url") for attachment in _list(item, "attachments"))
     return RawEntry(
-        links=[_text(item, "url"), permalink, _text(item, "external_url"), *files],
+        fingerprint=fingerprint,
+        links=[_text(item, "url"), _permalink(item, "id"), _text(item, "external_url"), *files],
         title=unescaped(_text(item, "title")),
         author=_author(item) or feed_author,
         summary_html=as_html(_text(item, "summary")),
@@ -39,6 +58,21 @@ def _entry(item: Any, feed_author: str) -> RawEntry:
         language=_text(item, "language"),
         dates=[_text(item, "date_published"), _text(item, "date_modified")],
     )
+
+
+def _rss_entry(item: Any, fingerprint: str) -> RawEntry:
+    return RawEntry(
+        fingerprint=fingerprint,
+        links=[_text(item, "link"), _permalink(item, "guid"), _text(_field(item, "enclosure"), "url")],
+        title=unescaped(_text(item, "title")),
+        author=_text(item, "author"),
+        summary_html=_text(item, "description"),
+        dates=[_text(item, "pubDate")],
+    )
+
+
+def _permalink(item: Any, name: str) -> str:
+    return identity if is_web_url(identity := _text(item, name)) else ""
 
 
 def _author(holder: Any) -> str:

@@ -21,10 +21,12 @@ def language_code(tag: str) -> str:
     return _SPELLING.get(match[1], match[1]) if match else ""
 
 
-def assign_languages(items: list[FeedItem], declared: str) -> str:
-    """Sets each item's language, and returns the feed's."""
+def assign_languages(items: list[FeedItem], declared: str, before: str) -> str:
+    """Sets each item's language, and returns the feed's. `before` is what an earlier poll found."""
     samples = [f"{item.title} {item.summary}"[:_SAMPLE_LENGTH] for item in items]
-    usual = language_code(declared) or (_detect(" ".join(samples[:_FEED_SAMPLE_ITEMS]))[0] if items else "")
+    usual = language_code(declared) or before
+    if items and not usual:
+        usual = _detect(" ".join(samples[:_FEED_SAMPLE_ITEMS]))[0]
     for item, sample in zip(items, samples, strict=True):
         detected, confidence = _detect(sample)
         item.language = detected if confidence >= _CONFIDENCE_TO_OVERRULE else language_code(item.language) or usual

@@ -15,13 +15,13 @@ from r4_protobuf_entity.entry_pb2 import Entry
 ENTRIES_PER_PACKAGE = 500
 
 
-def package_articles(knowledge: Knowledge) -> tuple[int, int]:
+def package_articles(knowledge: Knowledge, expected: int) -> tuple[int, int]:
     """Returns how many entries were packaged, and how many articles embedded."""
     settings = knowledge.settings
     folder = package_folder(settings, settings.own_channel, settings.model_name)
     encoder = cache(lambda: encoding.load_encoder(settings))
     packaged = embedded = 0
-    with progress("Embedding articles") as advance:
+    with progress("Embedding articles", expected or None) as advance:
         while articles := knowledge.unpackaged(ENTRIES_PER_PACKAGE):
             vector_of = {article.url: article.vector for article in articles if article.vector is not None}
             text_of = {
@@ -39,7 +39,7 @@ def package_articles(knowledge: Knowledge) -> tuple[int, int]:
             knowledge.mark_packaged(articles)
             packaged += len(articles)
             embedded += len(text_of)
-            advance(len(articles))
+            advance(len(text_of))
     return packaged, embedded
 
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from queue import LifoQueue
@@ -33,12 +34,15 @@ class ParserPool:
         while not self._idle.empty():
             _stop(self._idle.get())
 
-    def parse(self, body: bytes, content_type: str, base_url: str, feed_url: str) -> ParsedFeed:
+    def parse(
+        self, body: bytes, content_type: str, base_url: str, feed_url: str, seen: Mapping[str, str]
+    ) -> ParsedFeed:
+        header = json.dumps([len(body), content_type, base_url, feed_url, seen])
         process, line = self._idle.get(), b""
         try:
             command = [sys.executable, "-P", "-m", __name__]
             process = process or subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            line = _ask(process, json.dumps([len(body), content_type, base_url, feed_url]).encode() + b"\n" + body)
+            line = _ask(process, f"{header}\n".encode() + body)
         finally:
             if not line.endswith(b"\n") or (process and process.poll() is not None):
                 _stop(process)

@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from r4_common import clock
 from r4_common.console import log
+from r4_common.fetch import Fetched
 from r4_common.fetch_errors import FetchError
 from r4_common.fetch_guard import Guard, origin_of
 from r4_common.fetch_queue import by_host
 from r4_common.records import Feed, Poll
+from r4_common.urls import without_login
 from r4_sync import health
-from r4_sync.addresses import without_login
 from r4_sync.discovery import FeedSource
 from r4_sync.languages import assign_languages
 from r4_sync.parser_pool import ParserPool
+from r4_sync.parsing import ParsedFeed
+from r4_sync.seen import SeenItems
 
 FEEDS_AT_ONCE = 16
 FEEDS_AT_ONCE_PER_HOST = 4
@@ -23,51 +26,56 @@ _MAX_VALIDATOR_LENGTH = 500
 Dropped = Mapping[str, int]
 
 
-def poll_all(feeds: Sequence[Feed], guard: Guard) -> Iterator[tuple[Poll, Dropped]]:
-    with ParserPool() as parsers:
-        yield from by_host(
-            feeds,
-            lambda feed: origin_of(feed.location or feed.url),
-            lambda feed: poll(feed, guard, parsers),
-            FEEDS_AT_ONCE,
-            FEEDS_AT_ONCE_PER_HOST,
+@dataclass(frozen=True)
+class Poller:
+    guard: Guard
+    parsers: ParserPool
+    seen: SeenItems
+
+    def poll_all(self, feeds: Sequence[Feed]) -> Iterator[tuple[Poll, Dropped]]:
+        return by_host(
+            feeds, lambda feed: origin_of(feed.location or feed.url), self._poll, FEEDS_AT_ONCE, FEEDS_AT_ONCE_PER_HOST
         )
 
-
-def poll(feed: Feed, guard: Guard, parsers: ParserPool) -> tuple[Poll, Dropped]:
-    try:
-        return _read(feed, FeedSource(feed.url, guard, parsers))
-    except FetchError as error:
-        log.warning("%s: %s", without_login(feed.url), error)
-        return Poll(health.failed(feed, error, clock.now())), {f"failed ({error.cause})": 1}
-
-
-def _read(feed: Feed, source: FeedSource) -> tuple[Poll, Dropped]:
-    validators = {"If-None-Match": feed.etag, "If-Modified-Since": feed.last_modified}
-    fetched = source.fetch(feed.location or feed.url, {name: value for name, value in validators.items() if value})
-    parsed = None
-    if not fetched.not_modified:
-        if not feed.succeeded_at:
-            fetched, parsed = source.find_feed(fetched)
-        elif _digest(fetched.body) != feed.body_hash:
-            # A page in place of a feed that has worked is an outage, and its links lead to some other feed.
-            parsed = source.parse(fetched)
-        etag, last_modified = (fetched.headers.get(name, "") for name in ("ETag", "Last-Modified"))
+    def _poll(self, feed: Feed) -> tuple[Poll, Dropped]:
+        try:
+            fetched, parsed = self._read(feed)
+        except FetchError as error:
+            log.warning("%s: %s", without_login(feed.url), error)
+            return Poll(health.failed(feed, error, clock.now())), {f"failed ({error.cause})": 1}
+        feed = health.succeeded(_with_validators(feed, fetched), clock.now())
+        if parsed is None:
+            return Poll(feed), {}
+        language = assign_languages(parsed.items, parsed.language, feed.language)
         feed = replace(
-            feed,
-            etag=etag if len(etag) <= _MAX_VALIDATOR_LENGTH else "",
-            last_modified=last_modified if len(last_modified) <= _MAX_VALIDATOR_LENGTH else "",
-            body_hash=_digest(fetched.body),
+            feed, title=parsed.title, site_url=parsed.site_url, description=parsed.description, language=language
         )
-    location = "" if fetched.permanent_url == feed.url else fetched.permanent_url
-    feed = health.succeeded(replace(feed, location=location), clock.now())
-    if parsed is None:
-        return Poll(feed), {}
-    language = assign_languages(parsed.items, parsed.language)
-    feed = replace(
-        feed, title=parsed.title, site_url=parsed.site_url, description=parsed.description, language=language
+        self.seen.remember(feed, parsed.url_by_fingerprint)
+        listed = set(parsed.url_by_fingerprint.values()) - {""}
+        return Poll(feed, parsed.items, sorted(listed - {item.url for item in parsed.items})), parsed.dropped
+
+    def _read(self, feed: Feed) -> tuple[Fetched, ParsedFeed | None]:
+        source = FeedSource(feed.url, self.guard, self.parsers)
+        validators = {"If-None-Match": feed.etag, "If-Modified-Since": feed.last_modified}
+        fetched = source.fetch(feed.location or feed.url, {name: value for name, value in validators.items() if value})
+        if not feed.body_hash:
+            return source.find_feed(fetched)
+        if fetched.not_modified or _digest(fetched.body) == feed.body_hash:
+            return fetched, None
+        # No discovery here: a page in place of a feed that has worked is an outage, and links to some other feed.
+        return fetched, source.parse(fetched, self.seen.of(feed))
+
+
+def _with_validators(feed: Feed, fetched: Fetched) -> Feed:
+    location = without_login(fetched.permanent_url)
+    feed = replace(feed, location="" if location == without_login(feed.url) else location)
+    if fetched.not_modified:
+        return feed
+    etag, last_modified = (
+        value if len(value := fetched.headers.get(name, "")) <= _MAX_VALIDATOR_LENGTH else ""
+        for name in ("ETag", "Last-Modified")
     )
-    return Poll(feed, parsed.items), parsed.dropped
+    return replace(feed, etag=etag, last_modified=last_modified, body_hash=_digest(fetched.body))
 
 
 def _digest(body: bytes) -> str:

@@ -7,19 +7,24 @@ from pathlib import Path
 from r4_common.clock import DAY
 from r4_common.packages import package_folder
 from r4_common.settings import Settings
+from r4_sync.provider.state import State
 
 
 def prune_packages(settings: Settings, now: int) -> int:
     """Covers the channels that sync writes, for every encoder ever used. Returns how many packages went."""
-    history_days = {settings.own_channel: 0} | {provider.channel: provider.sync_days for provider in settings.providers}
+    channels = {settings.own_channel}
+    still_offered: set[Path] = set()
+    for provider in settings.providers:
+        paths = State.load(settings, provider.channel).package_paths(settings, provider.channel)
+        channels |= {provider.channel, *paths.values()}
+        still_offered |= paths.keys()
+    # A day's grace: knowledge has offered still-listed articles again before their old package goes.
+    cutoff = now - (settings.retention_days + 1) * DAY if settings.retention_days else 0
     removed = 0
-    for channel, days in history_days.items():
-        # A day's grace: knowledge has offered still-listed articles again before their old package goes.
-        cutoff = now - (max(days, settings.retention_days) + 1) * DAY if settings.retention_days else 0
+    for channel in channels:
         for day in package_folder(settings, channel, settings.model_name).parent.glob("*/*/"):
-            for file in day.iterdir():
-                start = file.name.partition(".")[0]
-                if start.isdecimal() and int(start) < cutoff:
+            for file in day.glob("*.zlib"):
+                if file.stem.isdecimal() and int(file.stem) < cutoff and file not in still_offered:
                     file.unlink(missing_ok=True)
                     removed += 1
             _remove_abandoned_drafts(day)

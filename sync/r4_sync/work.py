@@ -1,51 +1,80 @@
 """One pass of sync."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
+from r4_common.clock import DAY
 from r4_common.console import progress
 from r4_common.fetch_guard import Guard
 from r4_common.knowledge import Knowledge
+from r4_common.records import Feed
 from r4_common.stage import Outcome
 from r4_common.text import counted
 from r4_sync.health import is_due
 from r4_sync.packaging import package_articles
-from r4_sync.polling import poll_all
+from r4_sync.parser_pool import ParserPool
+from r4_sync.polling import Poller
 from r4_sync.provider.work import pull_providers
 from r4_sync.retention import prune_packages
+from r4_sync.seen import SeenItems
+
+_PRUNED = "r4_sync_pruned"
+
+
+@dataclass
+class _Polled:
+    new: int = 0
+    unchanged: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
 
 
 def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
     settings = knowledge.settings
-    guard = Guard.from_settings(settings)
+    guard, seen = Guard.from_settings(settings), SeenItems(settings)
     feeds = knowledge.polled_feeds()
     due = [feed for feed in feeds if is_due(feed, started_at, force)]
-    dropped = Counter[str]()
-    new = unchanged = 0
-    with progress("Polling feeds", len(due)) as advance:
-        for poll, left_out in poll_all(due, guard):
-            new += knowledge.record_polls([poll])
-            unchanged += poll.items is None and not poll.feed.error
-            dropped.update(left_out)
-            advance(1)
-    packaged, embedded = package_articles(knowledge)
+    polled = _poll(knowledge, due, guard, seen)
+    packaged, embedded = package_articles(knowledge, polled.new)
     if feeds:
         knowledge.set_last_sync_time(settings.own_channel, settings.model_name, started_at)
 
     pulled = pull_providers(knowledge, guard, started_at, force)
     if pulled.failure:
         return pulled
-    dropped.update(pulled.dropped)
 
-    expired_articles, expired_packages = knowledge.prune(), prune_packages(settings, started_at)
+    # Retention looks at everything stored, so it runs once a day and not with every poll.
+    today = f"{started_at // DAY}/{settings.retention_days}"
+    expired_articles = expired_packages = 0
+    if force or knowledge.config(_PRUNED) != today:
+        expired_articles, expired_packages = knowledge.prune(), prune_packages(settings, started_at)
+        seen.forget_all_but(feeds)
+
     retired = sum(feed.retired for feed in feeds)
     waiting = len(feeds) - len(due) - retired
     notes = [
-        (feeds, f"{new:,} new, {embedded:,} embedded"),
-        (unchanged, f"{counted(unchanged, 'feed')} unchanged"),
+        (feeds, f"{polled.new:,} new, {embedded:,} embedded"),
+        (polled.unchanged, f"{counted(polled.unchanged, 'feed')} unchanged"),
         (waiting, f"{counted(waiting, 'feed')} backing off"),
         (retired, f"{counted(retired, 'feed')} retired"),
         (pulled.note, pulled.note),
         (expired_articles, f"{counted(expired_articles, 'article')} expired"),
         (expired_packages, f"{counted(expired_packages, 'package')} expired"),
     ]
-    return Outcome(len(due), packaged + pulled.went_out, +dropped, ", ".join(note for shown, note in notes if shown))
+    return Outcome(
+        came_in=len(due),
+        went_out=packaged + pulled.went_out,
+        dropped=polled.dropped + Counter(pulled.dropped),
+        note=", ".join(note for shown, note in notes if shown),
+        configs={_PRUNED: today},
+    )
+
+
+def _poll(knowledge: Knowledge, feeds: list[Feed], guard: Guard, seen: SeenItems) -> _Polled:
+    polled = _Polled()
+    with ParserPool() as parsers, progress("Polling feeds", len(feeds)) as advance:
+        for poll, dropped in Poller(guard, parsers, seen).poll_all(feeds):
+            polled.new += knowledge.record_polls([poll])
+            polled.unchanged += not (poll.items or poll.feed.error)
+            polled.dropped.update(dropped)
+            advance(1)
+    return polled

@@ -10,6 +10,8 @@ from r4_common.fetch_errors import FetchError
 from r4_common.markup import plain_text
 from r4_common.urls import is_web_url
 from r4_sync.items import RawEntry, RawFeed, as_html
+from r4_sync.sifting import Sifter
+from r4_sync.xml_items import FINGERPRINT_ELEMENT, with_unseen_items
 from r4_sync.xml_text import unescaped, with_sound_references
 
 _ROOT = re.compile(r"<(?:\w{1,20}:)?(rss|feed|rdf|channel|html|opml)[\s>]", re.IGNORECASE)
@@ -17,7 +19,7 @@ _INLINE_MARKUP = re.compile(r"</\w+>|<br ?/?>")
 WEB_PAGE = "web page, not a feed"
 
 
-def read_xml_feed(document: str) -> RawFeed:
+def read_xml_feed(document: str, sifter: Sifter) -> RawFeed:
     root = _ROOT.search(document)
     kind = root[1].lower() if root else "html" if re.search(r"<(!doctype html|link |body)", document, re.I) else ""
     if kind == "html":
@@ -27,9 +29,9 @@ def read_xml_feed(document: str) -> RawFeed:
     if not root:
         raise FetchError("not a feed", "it is neither RSS, Atom nor JSON Feed")
     # Starting at the root leaves behind stray output and the DOCTYPE.
-    mended = with_sound_references(document[root.start() :])
+    mended = with_sound_references(with_unseen_items(document[root.start() :], sifter))
     parsed = feedparser.parse(io.BytesIO(mended.encode()), sanitize_html=False, resolve_relative_uris=False)
-    if parsed.bozo and not parsed.entries:
+    if parsed.bozo and not (parsed.entries or sifter.unchanged):
         raise FetchError("damaged", f"the XML is broken ({parsed.bozo_exception})")
     feed = parsed.feed
     return RawFeed(
@@ -54,6 +56,7 @@ def _entry(entry: Any) -> RawEntry:
         entry.get("image") or {},
     ]
     return RawEntry(
+        fingerprint=str(entry.get(FINGERPRINT_ELEMENT, "")),
         links=[
             entry.get("feedburner_origlink", ""),
             entry.get("link", "") if entry.get("link") in pages[:1] else "",

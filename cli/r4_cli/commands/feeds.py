@@ -12,6 +12,7 @@ from r4_common.console import log, printable, progress
 from r4_common.errors import R4Error
 from r4_common.records import SubscribedFeed, Subscription
 from r4_common.text import counted
+from r4_common.urls import without_login
 
 app = typer.Typer()
 feeds = typer.Typer(no_args_is_help=True, help="Add, import, export, list and remove subscriptions.")
@@ -26,7 +27,7 @@ def add(
     user: UserOption = None,
 ) -> None:
     """Subscribe. Adding a feed again revives it if it is retired or backing off."""
-    from r4_sync.addresses import checked_url, without_login
+    from r4_sync.addresses import checked_url
     from r4_sync.discovery import discover
 
     failed = False
@@ -86,7 +87,7 @@ def list_feeds(user: UserOption = None, as_json: JsonOption = False) -> None:
             (
                 item.title,
                 item.folder,
-                item.feed.url,
+                without_login(item.feed.url),
                 item.articles,
                 item.read,
                 age(item.feed.succeeded_at),

@@ -73,7 +73,7 @@ class NativeKnowledge(Knowledge):
             for items in batches(poll.items or [], _CHARACTERS_PER_REQUEST, lambda item: len(item.content) + 2000):
                 new += self.call("POST", "/items", items, feed_url=poll.feed.url)
             # The validators come last: an interrupted poll fetches the feed again.
-            listed = None if poll.items is None else [item.url for item in poll.items]
+            listed = None if poll.items is None else [*(item.url for item in poll.items), *poll.unchanged_urls]
             self.call("PUT", "/feeds", {"feed": poll.feed, "listed_urls": listed})
         return new
 

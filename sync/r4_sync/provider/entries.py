@@ -67,8 +67,11 @@ def pull_entries(client: Client, provider: Provider, knowledge: Knowledge, now: 
         raise missed[0]
 
     state.retry_from = min(pulled.corrupt_starts, default=0)
+    offered = {"/".join(map(str, file)) for file in offers_by_file}
     state.md5_by_package = {
-        key: md5 for key, md5 in state.md5_by_package.items() if int(key.rpartition("/")[2]) >= oldest - DAY
+        key: md5
+        for key, md5 in state.md5_by_package.items()
+        if key in offered or int(key.rpartition("/")[2]) >= oldest - DAY
     }
     state.save(settings, provider.channel)
     for channel, model in scopes:
