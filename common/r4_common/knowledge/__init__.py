@@ -20,6 +20,8 @@ def connect(settings: Settings, reader: str | None = None, transport: httpx.Base
     http = httpx.Client(
         base_url=origin,
         transport=transport,
+        # Loading the certificates would take a tenth of a run whose gate is shut.
+        verify=not origin.startswith("http://"),
         headers={"Authorization": f"Bearer {settings.token}"} if settings.token else None,
         timeout=settings.whole_number("R4_KNOWLEDGE_TIMEOUT", 60),
     )
