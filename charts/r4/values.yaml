@@ -42,7 +42,7 @@ flows:
 timezone: Etc/UTC
 # Pods that share the readers, side by side, in embedding, recall, prerank, train and rank.
 shards: 1
-# Replaces a step's measured resources, such as `rank: {limits: {memory: 4Gi}}`.
+# Laid over a step's measured resources, such as `rank: {limits: {memory: 4Gi}}`.
 resources: {}
 
 auth:

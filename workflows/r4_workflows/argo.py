@@ -11,7 +11,9 @@ from hera.workflows import models as argo
 from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, RETRIES, Flow, Step
 from r4_workflows.installation import Installation
 
-MEMORY_LIMIT_FACTOR = 4
+_MEMORY_LIMIT_FACTOR = 4
+# Steps start a worker for each core they may use, so on a large node only a limit keeps their memory as measured.
+_CORES = 2
 _USER = 1000
 _CLAIMS = ("juicefs", "nfs")
 
@@ -79,6 +81,7 @@ def _task(step: Step, container: Container, before: Step | None, shards: int) ->
 def _container(step: Step, installation: Installation) -> Container:
     token = argo.SecretKeySelector(name=f"{installation.name}-token", key="token")
     shard = argo.EnvVar(name="R4_SHARD", value=f"{{{{inputs.parameters.shard}}}}/{installation.shards}")
+    variables = sorted(installation.environment.items())
     return Container(
         name=step.name,
         image=installation.image(step.image),
@@ -86,14 +89,18 @@ def _container(step: Step, installation: Installation) -> Container:
         command=list(step.command),
         inputs=[Parameter(name="shard")] if step.sharded else None,
         env=[
-            *(argo.EnvVar(name=name, value=value) for name, value in sorted(installation.environment.items())),
+            # Kubernetes reads $$ as $, and $(NAME) as another variable.
+            *(argo.EnvVar(name=name, value=value.replace("$", "$$")) for name, value in variables),
             argo.EnvVar(name="R4_TOKEN", value_from=argo.EnvVarSource(secret_key_ref=token)),
             *([shard] if step.sharded else []),
         ],
         volume_mounts=[argo.VolumeMount(name=name, mount_path=f"/{name}") for name in (*_CLAIMS, "tmp")],
         resources=argo.ResourceRequirements(
             requests={"cpu": argo.Quantity("100m"), "memory": argo.Quantity(f"{step.memory_mib}Mi")},
-            limits={"memory": argo.Quantity(f"{step.memory_mib * MEMORY_LIMIT_FACTOR}Mi")},
+            limits={
+                "cpu": argo.Quantity(str(_CORES)),
+                "memory": argo.Quantity(f"{step.memory_mib * _MEMORY_LIMIT_FACTOR}Mi"),
+            },
         ),
         security_context=argo.SecurityContext(
             allow_privilege_escalation=False,

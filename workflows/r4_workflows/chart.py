@@ -71,13 +71,14 @@ def _open_steps(flow: Flow, templates: dict[str, Any], holes: _Holes) -> None:
     for step, task in zip(flow.steps, templates["flow"]["dag"]["tasks"], strict=True):
         container = templates[step.name]["container"]
         resources = f"`{yaml.safe_dump(container['resources'], default_flow_style=True, width=200).strip()}`"
+        given = f".Values.resources.{step.name}"
         container |= {
             "image": holes.scalar(f'include "r4.image" (list . "{step.image}")'),
             "imagePullPolicy": holes.scalar(".Values.image.pullPolicy"),
             "env": holes.block(f'include "r4.{"shardEnv" if step.sharded else "stepEnv"}" .'),
             "envFrom": holes.block("toYaml .Values.envFrom"),
             "volumeMounts": holes.block('include "r4.volumeMounts" .'),
-            "resources": holes.block(f"toYaml (.Values.resources.{step.name} | default (fromYaml {resources}))"),
+            "resources": holes.block(f"toYaml (mergeOverwrite (fromYaml {resources}) ({given} | default dict))"),
         }
         if step.sharded:
             task["withSequence"]["count"] = holes.scalar(".Values.shards")

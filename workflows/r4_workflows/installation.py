@@ -29,6 +29,10 @@ class Installation:
             raise R4Error(
                 f"The name {self.name!r} is not allowed. Use up to 40 small letters, digits and -, a letter first."
             )
+        if "R4_TOKEN" in self.variables:
+            raise R4Error(f"R4_TOKEN would be readable in the workflows. Put it in the Secret {self.name}-token.")
+        if "R4_SHARD" in self.variables:
+            raise R4Error("R4_SHARD differs from pod to pod. Give the number of shards instead.")
 
     def image(self, target: str) -> str:
         return f"{self.image_prefix}/{target}:{self.image_tag or version('r4-recommender')}"

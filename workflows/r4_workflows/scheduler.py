@@ -4,21 +4,19 @@ One thread runs one step at a time, which keeps every mutex and the memory of a 
 """
 
 import threading
-from datetime import UTC, datetime
 from functools import partial
 from typing import Self
 
-from croniter import CroniterError, croniter
-
 from r4_common import clock
 from r4_common.console import log
-from r4_common.errors import R4Error
 from r4_common.settings import Settings
-from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, FLOWS, PIPELINE, RETRIES, Flow
+from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, PIPELINE, RETRIES, Flow
 from r4_workflows.local import RunStep, run_all, run_steps
+from r4_workflows.schedules import schedules
 
 # The clock is read again this often, since it jumps when a laptop wakes.
 _TICK_SECONDS = 0.5
+_FIRST_STEP = PIPELINE[0].steps[0].name
 
 
 class Scheduler:
@@ -26,8 +24,8 @@ class Scheduler:
 
     def __init__(self, settings: Settings, run_step: RunStep) -> None:
         self._run_step = run_step
-        self._schedules = _schedules(settings)
-        self._due = {flow: _next_time(schedule) for flow, schedule in self._schedules.items()}
+        self._next_time = schedules(settings)
+        self._due = {flow: next_time() for flow, next_time in self._next_time.items()}
         self._step: str | None = None
         self._requested = False
         self._stopped = False
@@ -54,25 +52,26 @@ class Scheduler:
     def current_step(self) -> str | None:
         """The step in progress or about to start; None when idle with nothing queued."""
         with self._changed:
-            return self._step or (PIPELINE[0].steps[0].name if self._requested else None)
+            return self._step or (_FIRST_STEP if self._requested else None)
 
     def _work(self) -> None:
+        # All that is due runs in the declared order before any flow runs again, so none is starved.
+        queue: list[Flow] = []
         while not self._stopped:
             with self._changed:
-                self._step = self.current_step if self._requested else None
                 requested, self._requested = self._requested, False
-                flow = min(self._due, key=self._due.__getitem__, default=None)
-                if not requested and (flow is None or self._due[flow] > clock.now()):
+                self._step = _FIRST_STEP if requested else None
+                queue = queue or [flow for flow, due in self._due.items() if due <= clock.now()]
+                if not (requested or queue):
                     self._changed.wait(_TICK_SECONDS)
                     continue
             if requested:
                 # Somebody is waiting for the list, and the schedule retries what fails.
                 run_all(self._attempt)
-            elif flow:
+            else:
+                flow = queue.pop(0)
                 run_steps(flow.steps, partial(self._with_retries, give_up_at=clock.now() + flow.deadline_seconds))
-                self._due[flow] = _next_time(self._schedules[flow])
-            with self._changed:
-                self._step = None
+                self._due[flow] = self._next_time[flow]()
 
     def _with_retries(self, step: str, give_up_at: int) -> bool:
         for retry in range(RETRIES + 1):
@@ -105,24 +104,3 @@ class Scheduler:
         except Exception:
             log.exception("%s could not be run", step)
             return False
-
-
-def _schedules(settings: Settings) -> dict[Flow, str]:
-    schedules = {}
-    for flow in FLOWS:
-        variable = f"R4_SCHEDULE_{flow.name.upper()}"
-        schedule = settings.environment.get(variable, flow.schedule)
-        if schedule.lower() == "off":
-            continue
-        try:
-            _next_time(schedule)
-        except CroniterError as error:
-            raise R4Error(
-                f"{variable} is {schedule!r}. Set it to a cron expression, such as {flow.schedule!r}, or to off."
-            ) from error
-        schedules[flow] = schedule
-    return schedules
-
-
-def _next_time(schedule: str) -> float:
-    return croniter(schedule, datetime.fromtimestamp(clock.now(), UTC)).get_next(float)

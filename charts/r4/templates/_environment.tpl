@@ -1,10 +1,10 @@
-{{/* Takes a dict. Empty values are left out, and numbers are written in full. */}}
+{{/* Takes a dict. Empty values are left out, numbers are written in full, and Kubernetes reads $$ as $. */}}
 {{- define "r4.variables" -}}
 {{- range $name, $value := . }}
 {{- $text := ternary (toString $value) (toJson $value) (kindIs "string" $value) }}
 {{- if $text }}
 - name: {{ $name | quote }}
-  value: {{ $text | toJson }}
+  value: {{ $text | replace "$" "$$" | toJson }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -44,7 +44,8 @@ annotations: {{- toYaml . | nindent 2 }}
 {{- define "r4.image" -}}
 {{- $ := first . -}}
 {{- $image := $.Values.image -}}
-{{- $usual := printf "%s/%s:%s" (trimSuffix "/" $image.prefix) (last .) ($image.tag | default $.Chart.AppVersion | toString) -}}
+{{- $tag := $image.tag | default $.Chart.AppVersion | toJson | trimAll "\"" -}}
+{{- $usual := printf "%s/%s:%s" (trimSuffix "/" $image.prefix) (last .) $tag -}}
 {{ get $image.overrides (last .) | default $usual | quote }}
 {{- end }}
 

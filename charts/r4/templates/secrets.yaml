@@ -14,6 +14,10 @@ data:
 {{- end }}
 {{- if include "r4.bundlesMongodb" . }}
 {{- $password := include "r4.secretValue" (list . "mongodb" "password" .Values.mongodb.password) }}
+{{- $held := lookup "v1" "Secret" .Release.Namespace (printf "%s-mongodb" (include "r4.name" .)) }}
+{{- if and $held (ne (b64dec $held.data.password) $password) }}
+{{- fail (printf "MongoDB keeps the password of its first start. Leave mongodb.password empty; or change the password in MongoDB, delete the Secret %s and upgrade again." $held.metadata.name) }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Secret

@@ -12,7 +12,7 @@ spec:
     metadata:
       labels: {{- include "r4.selector" (list . "server") | nindent 8 }}
       annotations:
-        checksum/token: {{ sha256sum .Values.auth.token | quote }}
+        checksum/secrets: {{ cat .Values.auth.token .Values.mongodb.password | sha256sum | quote }}
         {{- with .Values.server.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "r4.pod" . | nindent 6 }}

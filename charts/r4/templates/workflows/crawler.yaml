@@ -34,7 +34,7 @@ spec:
         env: {{- include "r4.stepEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "crawler") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.crawler | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.crawler | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

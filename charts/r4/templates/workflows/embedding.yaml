@@ -34,7 +34,7 @@ spec:
         env: {{- include "r4.shardEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "embedding") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.embedding | default (fromYaml `{limits: {memory: 4096Mi}, requests: {cpu: 100m, memory: 1024Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 4096Mi}, requests: {cpu: 100m, memory: 1024Mi}}`) (.Values.resources.embedding | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

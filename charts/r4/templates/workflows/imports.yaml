@@ -34,7 +34,7 @@ spec:
         env: {{- include "r4.stepEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "reader") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.imports | default (fromYaml `{limits: {memory: 512Mi}, requests: {cpu: 100m, memory: 128Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 512Mi}, requests: {cpu: 100m, memory: 128Mi}}`) (.Values.resources.imports | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -36,7 +36,7 @@ spec:
         env: {{- include "r4.stepEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "extractor") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.extractor | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.extractor | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -61,7 +61,7 @@ spec:
         env: {{- include "r4.shardEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "embedding") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.embedding | default (fromYaml `{limits: {memory: 4096Mi}, requests: {cpu: 100m, memory: 1024Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 4096Mi}, requests: {cpu: 100m, memory: 1024Mi}}`) (.Values.resources.embedding | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -89,7 +89,7 @@ spec:
         env: {{- include "r4.shardEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "rank") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.rank | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.rank | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

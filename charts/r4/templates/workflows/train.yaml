@@ -35,7 +35,7 @@ spec:
         env: {{- include "r4.shardEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "train") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.train | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.train | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -63,7 +63,7 @@ spec:
         env: {{- include "r4.shardEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "rank") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (.Values.resources.rank | default (fromYaml `{limits: {memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.rank | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

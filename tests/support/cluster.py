@@ -1,0 +1,91 @@
+"""A real Kubernetes API server with Argo's CRDs. It validates and stores; no pod runs."""
+
+import gzip
+import json
+import secrets
+from contextlib import ExitStack, contextmanager, suppress
+
+import pytest
+
+from support.helm import CHART, CommandError, call
+from support.services import REPOSITORY, free_port, program, running, wait_until
+
+ARGO_CRDS = REPOSITORY.parent / "shared" / "testbed" / "argo-crds"
+
+
+class Cluster:
+    def __init__(self, folder):
+        self._env = {"KUBECONFIG": str(folder / "kubeconfig"), "HOME": str(folder)}
+
+    def kubectl(self, *arguments, stdin=None):
+        return call("kubectl", *arguments, stdin=stdin, env=self._env)
+
+    def helm(self, *arguments, stdin=None):
+        return call("helm", *arguments, stdin=stdin, env=self._env)
+
+    def apply_chart(self, verb, release, namespace, values=None):
+        return self.helm(verb, release, CHART, "-n", namespace, "--values", "-", stdin=json.dumps(values or {}))
+
+    def objects(self, namespace, release):
+        """From (kind, name) to what the server holds."""
+        kinds = "cronworkflows,deployments,services,pvc,secrets,networkpolicies,ingresses,sa,roles,rolebindings"
+        label = f"app.kubernetes.io/instance={release}"
+        items = json.loads(self.kubectl("get", kinds, "-n", namespace, "-l", label, "-o", "json"))["items"]
+        return {(item["kind"], item["metadata"]["name"]): item for item in items}
+
+    def is_ready(self):
+        with suppress(CommandError):
+            return self.kubectl("get", "--raw", "/readyz")
+
+
+@contextmanager
+def cluster_with_argo(folder):
+    if not ARGO_CRDS.is_dir():
+        pytest.skip("Argo's CRDs are not beside this checkout")
+    cluster = Cluster(folder)
+    with ExitStack() as started:
+        _start_api_server(folder, started)
+        wait_until(cluster.is_ready, "the API server")
+        for path in ARGO_CRDS.glob("*.yaml.gz"):
+            cluster.kubectl("create", "--validate=false", "-f", "-", stdin=gzip.decompress(path.read_bytes()).decode())
+        cluster.kubectl("wait", "--for=condition=Established", "--timeout=120s", "crd", "--all")
+        yield cluster
+
+
+def _start_api_server(folder, started):
+    etcd_port, peer_port, port = free_port(), free_port(), free_port()
+    etcd, token, key = f"http://127.0.0.1:{etcd_port}", secrets.token_hex(16), folder / "accounts.key"
+    etcd_flags = {
+        "data-dir": folder / "etcd",
+        "listen-client-urls": etcd,
+        "advertise-client-urls": etcd,
+        "listen-peer-urls": f"http://127.0.0.1:{peer_port}",
+    }
+    server_flags = {
+        "etcd-servers": etcd,
+        "bind-address": "127.0.0.1",
+        "advertise-address": "127.0.0.1",
+        "endpoint-reconciler-type": "none",
+        "secure-port": port,
+        "cert-dir": folder,
+        "token-auth-file": folder / "tokens.csv",
+        "authorization-mode": "RBAC",
+        "service-account-key-file": key,
+        "service-account-signing-key-file": key,
+        "service-account-issuer": f"https://127.0.0.1:{port}",
+        "service-cluster-ip-range": "10.96.0.0/24",
+    }
+    (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
+    call("openssl", "genrsa", "-out", key, "2048")
+    for name, flags, its_port in (("etcd", etcd_flags, etcd_port), ("kube-apiserver", server_flags, port)):
+        command = [program(name), *(f"--{flag}={value}" for flag, value in flags.items())]
+        started.enter_context(running(command, folder / f"{name}.log", port=its_port))
+    address = {"server": f"https://127.0.0.1:{port}", "certificate-authority": str(folder / "apiserver.crt")}
+    config = {
+        "clusters": [{"name": "test", "cluster": address}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    (folder / "kubeconfig").write_text(json.dumps(config))
+    (folder / "kubeconfig").chmod(0o600)
