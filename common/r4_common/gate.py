@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from r4_common import keys
 from r4_common.knowledge import Knowledge
+from r4_common.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Gate:
     """A stage; it opens the gate by running, or by a `last_*_time` that is not below ours."""
     inputs: Callable[[Knowledge], object] | None = None
     """Whatever else counts, such as files and settings; its `repr` is compared. None means no input yet."""
+    shared_inputs: Callable[[Settings], object] | None = None
+    """Like `inputs`, but read once for all readers."""
     due: Callable[[Knowledge], bool] | None = None
     """Opens the gate for work that falls due with time."""
 
@@ -48,13 +51,13 @@ class Reading:
         }
 
 
-def read_gate(stage: str, gate: Gate, knowledge: Knowledge) -> Reading:
+def read_gate(stage: str, gate: Gate, knowledge: Knowledge, shared: object = None) -> Reading:
     watched = [*gate.watches, *([keys.revision(gate.after)] if gate.after else [])]
     times = [keys.last_time(gate.after), keys.last_time(stage)] if gate.after else []
     stored = knowledge.configs([*watched, *times, keys.seen(stage), keys.unfinished(stage)])
     seen = json.loads(stored.get(keys.seen(stage), "{}"))
 
-    values = [*(stored.get(key) for key in watched), gate.inputs(knowledge) if gate.inputs else None]
+    values = [*(stored.get(key) for key in watched), gate.inputs(knowledge) if gate.inputs else None, shared]
     inputs = hashlib.sha256(repr(values).encode()).hexdigest() if any(value is not None for value in values) else ""
     time_before, own_time = (_seconds(stored.get(key)) for key in times) if times else (0, 0)
     is_open = (

@@ -93,21 +93,25 @@ def _parsed(content: bytes, wire_model: str | None = None) -> Iterator[EntryList
 
 def _cuts(content: bytes) -> list[int]:
     """Where to split between entries. Parsed whole, a file of tiny entries would take a hundred times its size."""
-    cuts, position, count = [0], 0, 0
-    while len(content) > _PIECE_BYTES and content.startswith(ENTRY_TAG, position):
+    cuts, position, count, size = [0], 0, 0, len(content)
+    while size > _PIECE_BYTES and position < size and content[position] == ENTRY_TAG[0]:
         if position - cuts[-1] >= _PIECE_BYTES:
             cuts.append(position)
-        length, position = _varint_at(content, position + 1)
+        # Nearly every entry's length takes two bytes.
+        if position + 2 < size and (low := content[position + 1]) > 0x7F and (high := content[position + 2]) < 0x80:
+            length, position = low & 0x7F | high << 7, position + 3
+        else:
+            length, position = _varint_at(content, position + 1)
         position, count = position + length, count + 1
-        if position > len(content):
+        if position > size:
             raise CorruptPackageError("it is cut short")
         if length > MAX_ENTRY_BYTES:
             raise CorruptPackageError(f"it holds an entry larger than {MAX_ENTRY_BYTES >> 20} MB")
         if count > MAX_PACKAGE_ENTRIES:
             raise CorruptPackageError(f"it holds more than {MAX_PACKAGE_ENTRIES:,} entries")
-    if len(content) - position > _PIECE_BYTES:
+    if size - position > _PIECE_BYTES:
         raise CorruptPackageError("it is not an entry list")
-    return [*cuts, len(content)]
+    return [*cuts, size]
 
 
 def _varint_at(content: bytes, position: int) -> tuple[int, int]:

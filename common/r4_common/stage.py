@@ -142,7 +142,8 @@ def _run_where_open(stage: Stage, knowledge: Knowledge, started_at: int, force: 
     readers = [knowledge]
     if stage.name not in keys.SHARED_STAGES:
         readers = [client for client in knowledge.readers() if settings.in_shard(client.reader)]
-    readings = {reader: read_gate(stage.name, stage.gate, reader) for reader in readers}
+    shared = stage.gate.shared_inputs(settings) if stage.gate.shared_inputs else None
+    readings = {reader: read_gate(stage.name, stage.gate, reader, shared) for reader in readers}
     readers = [reader for reader in readers if force or readings[reader].is_open]
     if not readers:
         return []

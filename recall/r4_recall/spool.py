@@ -1,6 +1,7 @@
 """Holds on disk the entries that some reader may keep, each once, so that memory does not grow with readers."""
 
 import os
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -22,13 +23,15 @@ _RECALL_POINT_BYTES = 5
 class Spool:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self._lock = threading.Lock()
 
     def store(self, entries: Iterable[Entry]) -> tuple[Integers, Integers]:
         """Returns each entry's offset and length."""
-        records = [_record(entry) for entry in entries]
-        lengths = np.fromiter(map(len, records), np.int64, len(records))
-        offsets = self._file.tell() + lengths.cumsum() - lengths
-        self._file.write(b"".join(records))
+        bodies = list(map(Entry.SerializeToString, entries))
+        prefixes = list(map(_prefix, map(len, bodies)))
+        lengths = np.fromiter(map(len, bodies), np.int64) + np.fromiter(map(len, prefixes), np.int64) + 1
+        offsets = self._file.tell() + np.cumsum(lengths) - lengths
+        self._file.write(b"".join(chain.from_iterable(zip(prefixes, bodies, repeat(_RECALL_POINT_TAG)))))
         return offsets, lengths
 
     def entry_list(self, rows: Rows) -> Iterator[bytes]:
@@ -39,22 +42,17 @@ class Spool:
         return chain.from_iterable(zip(records, points, strict=True))
 
     @contextmanager
-    def briefly(self) -> Iterator[None]:
-        """What is stored within the block gives up its room afterwards."""
-        end = self._file.tell()
-        yield
-        self._file.seek(end)
-
-
-def _record(entry: Entry) -> bytes:
-    entry.recall_point = 0
-    body = entry.SerializeToString()
-    return _prefix(len(body) + _RECALL_POINT_BYTES) + body + _RECALL_POINT_TAG
+    def borrowed(self) -> Iterator[None]:
+        """For one thread at a time. What it stores gives up its room afterwards."""
+        with self._lock:
+            end = self._file.tell()
+            yield
+            self._file.seek(end)
 
 
 @cache
-def _prefix(length: int) -> bytes:
-    varint = bytearray()
+def _prefix(body_bytes: int) -> bytes:
+    length, varint = body_bytes + _RECALL_POINT_BYTES, bytearray()
     while length >= 0x80:
         varint.append(length & 0x7F | 0x80)
         length >>= 7

@@ -15,7 +15,7 @@ from r4_recall.state import load_state
 
 
 def _packages_and_settings(settings: Settings) -> object:
-    stamps = [package.stamp for package in list_packages(settings)]
+    stamps = "".join(package.stamp for package in list_packages(settings))
     rules = settings.model_name, settings.languages, settings.max_age_seconds, settings.recall_version
     return stamps, rules, neighbours_revision(settings)
 
@@ -36,7 +36,8 @@ STAGE = Stage(
     Gate(
         "packages, subscriptions, profile and feedback are unchanged",
         watches=(keys.SUBSCRIPTIONS, keys.PREFERENCES, keys.FEEDBACK),
-        inputs=lambda knowledge: (size_and_profile(knowledge, RECALL_SIZE), _packages_and_settings(knowledge.settings)),
+        inputs=lambda knowledge: size_and_profile(knowledge, RECALL_SIZE),
+        shared_inputs=_packages_and_settings,
         due=_result_is_lost,
     ),
     _work,

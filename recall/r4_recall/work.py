@@ -2,6 +2,8 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -13,43 +15,60 @@ from r4_common.stage import Outcome, Run, one_by_one
 from r4_common.text import counted
 from r4_recall.crowd import picks_by_reader
 from r4_recall.listing import Package, list_packages
-from r4_recall.request import VERSION_KEY, Request, read_request
-from r4_recall.result import LastResult, write_result
+from r4_recall.request import VERSION_KEY, read_request
+from r4_recall.result import LastResult, draft_result
 from r4_recall.scan import Block, Scan
 from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, cosines
 from r4_recall.spool import Spool
 from r4_recall.state import forget_state, save_state
 
 _PACKAGES_NAMED = 3
+# One reader's turn on the processor hides the others' waits for knowledge and the disk.
+_READERS_AT_ONCE = 3
 
 
 def recall(run: Run) -> Iterator[Outcome]:
+    _keep_freed_memory()
     packages = list_packages(run.settings)
-    requests: dict[Knowledge, Request] = {}
-    refusals: dict[Knowledge, R4Error] = {}
     also_read = picks_by_reader(run)
-    for knowledge in run.readers:
-        try:
-            requests[knowledge] = read_request(knowledge, also_read.get(knowledge.reader, []), run.force)
-        except UnavailableError:
-            raise
-        except R4Error as error:
-            refusals[knowledge] = error
+    with ExitStack() as exits:
+        # On the volume, since a container's /tmp may be small or count as memory.
+        spool = Spool(exits.enter_context(tempfile.TemporaryFile(dir=run.settings.nfs_root)))
+        threads = ThreadPoolExecutor(_READERS_AT_ONCE)
+        exits.callback(threads.shutdown, cancel_futures=True)
+        asked = {
+            knowledge: threads.submit(read_request, knowledge, also_read.get(knowledge.reader, []), run.force)
+            for knowledge in run.readers
+        }
+        requests = {}
+        for knowledge, future in asked.items():
+            if not (error := future.exception()):
+                requests[knowledge] = future.result()
+            elif isinstance(error, UnavailableError) or not isinstance(error, R4Error):
+                raise error
 
-    # On the volume, since a container's /tmp may be small or count as memory.
-    with tempfile.TemporaryFile(dir=run.settings.nfs_root) as file:
         feed_urls = (url for request in requests.values() for url in request.feed_urls)
-        scan = Scan(run.settings, run.started_at, feed_urls, Spool(file))
+        scan = Scan(run.settings, run.started_at, feed_urls, spool)
         sieves = {knowledge: Sieve(request, scan) for knowledge, request in requests.items()}
         _read_packages(scan, packages, list(sieves.values()))
+        finished = {
+            knowledge: threads.submit(_finish, knowledge, sieves.pop(knowledge), scan, packages)
+            for knowledge in requests
+        }
 
-        def finish(_: Run, knowledge: Knowledge) -> Outcome:
-            if knowledge in refusals:
-                raise refusals[knowledge]
-            with scan.spool.briefly():
-                return _finish(knowledge, sieves.pop(knowledge), scan, packages)
+        def outcome(_: Run, knowledge: Knowledge) -> Outcome:
+            asked[knowledge].result()  # Raises what kept this reader out of the scan.
+            return finished[knowledge].result()
 
-        yield from one_by_one(finish)(run)
+        yield from one_by_one(outcome)(run)
+
+
+def _keep_freed_memory() -> None:
+    """glibc returns each block's buffers to the system, and faulting them in again takes a third of a scan.
+
+    Freeing one large buffer raises its thresholds for doing so.
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sieve]) -> None:
@@ -64,10 +83,10 @@ def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sie
             sieve.offer(block, is_new[sieve], usable, dots)
 
 
-def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
-    request, settings = sieve.request, scan.settings
-    # The last result comes after the packages, so that a reissued entry replaces the kept one.
-    last_result = LastResult(request.folder, settings.model_name)
+def _offer_last_result(sieve: Sieve, scan: Scan) -> None:
+    """It comes after the packages, so that a reissued entry replaces the kept one."""
+    request = sieve.request
+    last_result = LastResult(request.folder, scan.settings.model_name)
     for entries in last_result if request.keeps_last_result else ():
         block = Block(entries, scan, scan.now)
         for _, usable, dots in cosines(block, [sieve]):
@@ -75,17 +94,23 @@ def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[P
     if last_result.is_damaged and request.state.packages:
         forget_state(request.folder)
         raise R4Error(f"The last result in {request.folder} is damaged. Run recall again to make it anew.")
-    if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
-        raise R4Error(no_vector_advice(settings, request.profile))
-    if not packages and not sieve.came_in and request.feed_urls:
-        return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")
 
-    best = sieve.pool.best()
+
+def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
+    request, settings = sieve.request, scan.settings
+    with ExitStack() as commit, scan.spool.borrowed():
+        _offer_last_result(sieve, scan)
+        if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
+            raise R4Error(no_vector_advice(settings, request.profile))
+        if not packages and not sieve.came_in and request.feed_urls:
+            return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")
+        best = sieve.pool.best()
+        draft_result(request.folder, best, request.also_read, scan, commit)
+
     # Knowledge itself can say that an article was read.
     sieve.dropped_urls.pop(CLOSED, None)
     drops = _latest(sieve.dropped_urls, request.state.drops)
     stamps = [package.stamp for package in packages]
-    write_result(request.folder, best, request.also_read, scan)
     state = replace(request.state, packages=stamps, newest_created_at=sieve.newest_created_at, drops=drops)
     save_state(request.folder, state)
     knowledge.record_drops("recall", drops)
