@@ -39,3 +39,29 @@ def web():
 
     with Site() as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def mongodb_server(tmp_path_factory):
+    from support.mongo import mongod
+
+    with mongod(tmp_path_factory.mktemp("mongodb")) as uri:
+        yield uri
+
+
+@pytest.fixture
+def mongodb_uri(mongodb_server):
+    """An empty database. It is emptied and not dropped, as making its indexes again takes a second."""
+    from pymongo import MongoClient
+
+    with MongoClient(mongodb_server) as client:
+        for name in client.tests.list_collection_names():
+            client.tests[name].delete_many({})
+    return f"{mongodb_server}/tests"
+
+
+@pytest.fixture(params=["sqlite", "mongodb"])
+def either_store(request, home, monkeypatch):
+    """Runs a test on both stores. Ask for it before `settings` or `knowledge`."""
+    if request.param == "mongodb":
+        monkeypatch.setenv("R4_MONGODB_URI", request.getfixturevalue("mongodb_uri"))

@@ -26,7 +26,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Your subscriptions in, one ranked feed out. Start with `r4 demo`, or `r4 feeds import FILE && r4 run && r4 top`."""
+    """Subscriptions in, one ranked feed out. Try `r4 demo`, or `r4 feeds import FILE && r4 run && r4 top`."""
     session.chosen_user = user
 
 

@@ -10,9 +10,16 @@ from r4_common.records import Listed
 def as_row(entry: Listed) -> dict[str, object]:
     article = entry.article
     return {
-        "url": article.url, "title": article.title, "feed": entry.feed, "published_at": article.published_at,
-        "score": entry.score, "reason": entry.reason.text, "reason_url": entry.reason.article_url,
-        "method": entry.method, "feed_url": article.feed_url, "extracted": article.extracted,
+        "url": article.url,
+        "title": article.title,
+        "feed": entry.feed,
+        "published_at": article.published_at,
+        "score": entry.score,
+        "reason": entry.reason.text,
+        "reason_url": entry.reason.article_url,
+        "method": entry.method,
+        "feed_url": article.feed_url,
+        "extracted": article.extracted,
         "other_sources": entry.other_sources,
     }
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.security import HTTPBearer
 
 from r4_common.settings import Settings, safe_name
 from r4_knowledge.rules import readers
@@ -19,19 +19,27 @@ def is_open(settings: Settings) -> bool:
     return not settings.token or settings.flag("R4_OPEN_ACCESS")
 
 
+async def token_holder(request: Request) -> str | None:
+    """The reader whose token the request carries; None for service rights. A stranger is refused."""
+    settings, credentials = request.app.state.settings, await _bearer(request)
+    token = credentials.credentials if credentials else ""
+    if hmac.compare_digest(token.encode(), (settings.token or "").encode()) or (not token and is_open(settings)):
+        return None
+    holder = await run_in_threadpool(readers.holder_of, request.app.state.store, token) if token else None
+    if not holder:
+        raise HTTPException(401, "Knowledge needs a valid token. Set R4_TOKEN, or send `Authorization: Bearer TOKEN`.")
+    return holder
+
+
 async def _caller(
     request: Request,
-    credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    _shown_in_the_api_docs: Annotated[object, Depends(_bearer)],
     x_bfl_user: Annotated[str, Header(description="The reader; default: the server's default reader")] = "",
 ) -> Scope:
     settings, store = request.app.state.settings, request.app.state.store
-    token = credentials.credentials if credentials else ""
-    if hmac.compare_digest(token.encode(), (settings.token or "").encode()) or (not token and is_open(settings)):
+    if not (holder := await token_holder(request)):
         reader = safe_name(x_bfl_user or settings.default_reader, "The reader name")
         return Scope(store, settings, reader, settings.source, settings.model_name, is_service=True)
-    holder = await run_in_threadpool(readers.holder_of, store, token) if token else None
-    if not holder:
-        raise HTTPException(401, "Knowledge needs a valid token. Set R4_TOKEN, or send `Authorization: Bearer TOKEN`.")
     if x_bfl_user not in ("", holder):
         raise HTTPException(403, f"This token belongs to {holder}, and reaches no other reader.")
     return Scope(store, settings, holder, settings.source, settings.model_name, is_service=False)

@@ -5,13 +5,19 @@ from ipaddress import ip_address
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from r4_common.urls import host_of
+from r4_knowledge.access import token_holder
 from r4_knowledge.envelope import refusal
 
 MAX_REQUEST_BYTES = 64 * 2**20
-_TOO_LARGE = f"The request is larger than {MAX_REQUEST_BYTES >> 20} MB. Send it in parts."
+MAX_READER_REQUEST_BYTES = 4 * 2**20
+
+
+def _too_large(limit: int) -> tuple[int, str]:
+    return 413, f"The request is larger than {limit >> 20} MB. Send it in parts."
 
 
 def is_loopback(host: str) -> bool:
@@ -29,14 +35,17 @@ class Guard:
         if scope["type"] == "http" and (problem := self._problem(scope["method"], Headers(scope=scope))):
             await refusal(*problem)(scope, receive, send)
             return
-        received = 0
+        received, limit, api = 0, MAX_REQUEST_BYTES, scope["app"]
 
         async def receive_within_limit() -> Message:
-            nonlocal received
+            nonlocal received, limit
+            # FastAPI parses a body before it asks who sent it. A mounted application has its own sign-in.
+            if not received and scope["app"] is api and await token_holder(Request(scope)):
+                limit = MAX_READER_REQUEST_BYTES
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if received > limit:
+                raise HTTPException(*_too_large(limit))
             return message
 
         await self._app(scope, receive_within_limit, send)
@@ -44,7 +53,7 @@ class Guard:
     def _problem(self, method: str, headers: Headers) -> tuple[int, str] | None:
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > MAX_REQUEST_BYTES:
-            return 413, _TOO_LARGE
+            return _too_large(MAX_REQUEST_BYTES)
         if not self._trusts_loopback:
             return None
         # A page on the web can make the user's browser call loopback, under its own name or from its own origin.

@@ -5,11 +5,11 @@ import threading
 from contextlib import contextmanager
 
 import uvicorn
+
+from r4_common.knowledge import connect
 from r4_knowledge.app import create_app
 from r4_knowledge.in_process import InProcessTransport
 from r4_knowledge.store import open_store
-
-from r4_common.knowledge import connect
 from support.services import wait_until
 
 

@@ -9,6 +9,7 @@ from r4_cli.output import print_json, print_table
 from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_common.console import log
 from r4_common.preferences import PreferenceKind
+from r4_common.profile import load_profile
 
 app = typer.Typer()
 interests = typer.Typer(no_args_is_help=True, help="Say what you like, and see what R4 has learned.")
@@ -51,11 +52,16 @@ def remove_interest(words: Words, user: UserOption = None) -> None:
 def list_interests(user: UserOption = None, as_json: JsonOption = False) -> None:
     """Show typed and learned interests."""
     with open_knowledge(user) as knowledge:
-        typed = knowledge.preferences().interests
+        typed, profile = knowledge.preferences().interests, load_profile(knowledge)
+    learned = [interest for interest in (profile.interests if profile else []) if interest.articles]
     if as_json:
-        print_json({"typed": typed})
+        rows = [{"label": item.label, "share": item.weight, "articles": item.articles} for item in learned]
+        print_json({"typed": typed, "learned": rows})
+    elif typed or learned:
+        read = [(item.label, f"{item.weight:.0%} of your reading", item.articles[0].title) for item in learned]
+        print_table(["Interest", "From", "Such as"], [*((text, "typed", "") for text in typed), *read])
     else:
-        print_table(["Interest", "From"], [(text, "typed") for text in typed])
+        log.info("None yet. Read something, or type one: `r4 interests add TEXT`.")
 
 
 def _add_mute(what: Muted, value: str, user: str | None) -> None:

@@ -18,7 +18,7 @@ from r4_workflows.local import run_all
 
 _SHOWN = 8
 # The encoder and its cache may be chosen; nothing else may lead the demo to the user's own data.
-_KEPT_SETTINGS = ("EMBEDDING_METHOD", "R4_ENCODER", "R4_CACHE", "R4_LOG_FORMAT")
+_KEPT_SETTINGS = ("EMBEDDING_METHOD", "R4_ENCODER_CACHE", "R4_PLAIN_ENCODER", "R4_LOG_FORMAT")
 
 
 @contextmanager

@@ -21,8 +21,11 @@ from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS
 router = APIRouter()
 
 _COLUMN_OF = {
-    "score": "score", "ranked": "ranked", "score_rank_method": "method",
-    "score_rank_time": "ranked_at", "score_rank_sequence": "sequence",
+    "score": "score",
+    "ranked": "ranked",
+    "score_rank_method": "method",
+    "score_rank_time": "ranked_at",
+    "score_rank_sequence": "sequence",
 }
 
 

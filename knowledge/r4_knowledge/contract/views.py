@@ -78,9 +78,15 @@ def impressions(scope: Scope, rows: Sequence[Row]) -> list[Row]:
     candidates = _by_source_and_entry(scope, CANDIDATES, rows)
     return [
         {
-            "id": str(row["integer_id"]), "integer_id": row["integer_id"], "entry_id": row["entry"],
-            "source": row["source"], "batch_id": "", "position": "", "read_time": row["read_seconds"] * 1000,
-            "clicked": bool(row["opened_at"]), "read_finish": bool(row["finished_at"]),
+            "id": str(row["integer_id"]),
+            "integer_id": row["integer_id"],
+            "entry_id": row["entry"],
+            "source": row["source"],
+            "batch_id": "",
+            "position": "",
+            "read_time": row["read_seconds"] * 1000,
+            "clicked": bool(row["opened_at"]),
+            "read_finish": bool(row["finished_at"]),
             "stared": bool(row["starred_at"]),
             "algorithm_extra": extra(candidates.get((row["source"], row["entry"]))) | embedding,
             "created_at": _iso(min(filter(None, [*row["shown_at"], row["opened_at"], row["changed_at"]]), default=0)),
@@ -107,10 +113,19 @@ def _entry(row: Row, body: Row, attached: list[Row], reading: list[Row]) -> Row:
     origin = next(iter(attached + reading), {"url": row["url"], "feed_url": ""})
     return {
         **{name: row[name] for name in (*_COPIED, "crawler", "extract", "summary")},
-        "url": origin["url"], "feed_url": origin["feed_url"], "feed_id": origin["feed_url"],
-        "keyword": row["keywords"], "created_at": _iso(row["created_at"]), "createdAt": _iso(row["created_at"]),
-        "raw_content": articles.unpacked(body["raw_content"]), "full_content": articles.html_of(body),
-        "unread": not opened_at, "last_opened": opened_at, "saved": False, "readlater": False, "disabled": False,
+        "url": origin["url"],
+        "feed_url": origin["feed_url"],
+        "feed_id": origin["feed_url"],
+        "keyword": row["keywords"],
+        "created_at": _iso(row["created_at"]),
+        "createdAt": _iso(row["created_at"]),
+        "raw_content": articles.unpacked(body["raw_content"]),
+        "full_content": articles.html_of(body),
+        "unread": not opened_at,
+        "last_opened": opened_at,
+        "saved": False,
+        "readlater": False,
+        "disabled": False,
         "starred": any(impression["starred_at"] for impression in reading),
         "sources": sorted(candidate["source"] for candidate in attached),
     }

@@ -15,7 +15,7 @@ _OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte", "!=": "$ne", "
 
 class MongoStore(Store):
     def __init__(self, uri: str) -> None:
-        with _explained():
+        with _explained(ValueError):
             self._client: MongoClient[Row] = MongoClient(uri, serverSelectionTimeoutMS=10_000)
             self._database = self._client.get_default_database("r4")
         self._writer = threading.RLock()
@@ -91,10 +91,10 @@ class MongoStore(Store):
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(*also: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except PyMongoError as error:
+    except (PyMongoError, *also) as error:
         problem = str(error).partition(", Timeout:")[0][:300]
         raise StoreError(f"MongoDB failed: {problem}. Check the server and R4_MONGODB_URI.") from error
 

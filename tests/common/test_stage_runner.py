@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from r4_common import clock, keys
+from r4_common.errors import R4Error
+from r4_common.gate import Gate
+from r4_common.stage import Outcome, Stage, one_by_one, run_stage
+from support.services import free_port
+from support.stocking import deliver
+
+
+def stage(name, after=None, work=lambda run, knowledge: Outcome(3, 2, {"too old": 1})):
+    return Stage(name, Gate("nothing new", after=after), one_by_one(work))
+
+
+def outcome(knowledge, which, force=False):
+    return run_stage(which, knowledge, force).outcome
+
+
+EXTRACTOR = stage("extractor")
+RANK = stage("rank", after="extractor")
+
+
+def test_a_stage_runs_once_for_each_change_even_within_one_second(knowledge):
+    with clock.set_to(1000):
+        assert outcome(knowledge, RANK) == "skipped"
+        for _ in range(2):
+            outcome(knowledge, EXTRACTOR, force=True)
+            assert [outcome(knowledge, RANK), outcome(knowledge, RANK)] == ["done", "skipped"]
+    assert knowledge.config("last_rank_time") == "1000"
+
+
+def test_a_change_during_a_run_opens_the_gate_again(knowledge):
+    def interrupted(run, reader):
+        outcome(knowledge, EXTRACTOR, force=True)
+        return Outcome()
+
+    outcome(knowledge, stage("rank", "extractor", interrupted), force=True)
+    assert outcome(knowledge, RANK) == "done"
+
+
+def test_another_programs_time_key_is_honoured(knowledge):
+    with clock.set_to(2000):
+        knowledge.set_configs({"last_extractor_time": 1500})
+        assert [outcome(knowledge, RANK), outcome(knowledge, RANK)] == ["done", "skipped"]
+        knowledge.set_configs({"last_extractor_time": 1999})
+        assert outcome(knowledge, RANK) == "skipped"
+        knowledge.set_configs({"last_extractor_time": 2001})
+        assert outcome(knowledge, RANK) == "done"
+
+
+def test_a_failure_for_one_reader_moves_only_the_others_watermark(knowledge):
+    def fails_for_default(run, reader):
+        if reader.reader == "default":
+            raise R4Error("Mend it.")
+        return Outcome()
+
+    other = knowledge.as_reader("other")
+    deliver(other, "a")
+    outcome(knowledge, EXTRACTOR, force=True)
+    report = run_stage(stage("rank", "extractor", fails_for_default), knowledge)
+    assert (report.outcome, report.summary) == ("failed", "Mend it. (1 of 2 readers)")
+    assert knowledge.config(keys.last_time("rank")) is None
+    assert other.config(keys.last_time("rank"))
+    assert run_stage(RANK, knowledge).summary == "3 in, 2 out, 1 dropped (1 too old)"
+
+
+def test_a_bug_keeps_its_traceback_and_shows_in_the_status(knowledge):
+    with pytest.raises(ZeroDivisionError):
+        run_stage(stage("rank", work=lambda run, reader: 1 / 0), knowledge, force=True)
+    assert [(report.stage, report.outcome) for report in knowledge.status().stages] == [("rank", "failed")]
+
+
+def test_knowledge_being_down_is_one_clear_line(monkeypatch):
+    monkeypatch.setenv("KNOWLEDGE_BASE_API_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("R4_LOG_FORMAT", "json")
+    done = subprocess.run([sys.executable, "-m", "r4_recall"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "cannot be reached" in json.loads(done.stderr)["message"]
