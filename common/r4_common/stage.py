@@ -6,7 +6,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 
 from filelock import FileLock, Timeout
@@ -135,6 +135,17 @@ def stage_lock(stage: str, settings: Settings, shard: int) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def stages_paused(settings: Settings, stages: Iterable[str]) -> Iterator[None]:
+    """Waits for every shard of these stages to finish, and keeps them waiting."""
+    with ExitStack() as exits:
+        for stage in stages:
+            shards = len(list(settings.nfs_root.glob(f"locks/{settings.source}/{stage}-*.lock")))
+            for shard in range(max(shards, 1)):
+                exits.enter_context(stage_lock(stage, settings, shard))
+        yield
 
 
 def _run_where_open(stage: Stage, knowledge: Knowledge, started_at: int, force: bool) -> list[Outcome]:
