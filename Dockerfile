@@ -25,16 +25,20 @@ WORKDIR /data
 
 FROM python AS wheel
 COPY . /source
-RUN pip wheel --no-deps --wheel-dir /dist /source
+RUN pip wheel --no-deps --wheel-dir /dist /source && cp /source/constraints.txt /dist
 
 FROM python AS light
 COPY --from=wheel /dist /dist
+ENV PIP_CONSTRAINT=/dist/constraints.txt
 
-# Before R4's own wheel, so that a change to the code does not install torch again.
+# Torch comes before R4's own wheel, so that a change to the code does not install it again.
+# What it needs comes with the extra, at the tested versions, which torch's index may lack.
 FROM python AS torch
 ARG TORCH_INDEX_URL=https://download.pytorch.org/whl/cpu
-RUN pip install --index-url "${TORCH_INDEX_URL}" torch
+RUN pip install --no-deps --index-url "${TORCH_INDEX_URL}" torch==2.13.0
 COPY --from=wheel /dist /dist
+ENV PIP_CONSTRAINT=/dist/constraints.txt
+RUN pip install "$(ls /dist/*.whl)[embedding]"
 
 FROM torch AS sync
 RUN pip install "$(ls /dist/*.whl)[sync]"
