@@ -23,6 +23,8 @@ class Limits:
     """Bytes, after decompression."""
     seconds: float
     """For the whole fetch, redirects included."""
+    cut_at_size: bool = False
+    """Gives the start of a larger body, which is otherwise refused."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def fetch(
                 if not reply.is_success:
                     raise StatusError(reply)
                 check_type(reply.headers.get("Content-Type", "").partition(";")[0].strip().lower())
-            body = b"" if not_modified else _body(reply, limits.size)
+            body = b"" if not_modified else _body(reply, limits)
     except httpx.HTTPError as error:
         if transport.seconds_left <= 0 or isinstance(error, httpx.TimeoutException):
             raise too_slow from error
@@ -88,9 +90,9 @@ def _follow(client: httpx.Client, url: str, check_url: Callable[[str], None]) ->
     raise FetchError("too many redirects", f"more than {MAX_REDIRECTS}")
 
 
-def _body(reply: httpx.Response, max_size: int) -> bytes:
-    too_large = FetchError("too large", f"more than {max_size / 2**20:g} MB")
-    if int(reply.headers.get("Content-Length", 0)) > max_size:
+def _body(reply: httpx.Response, limits: Limits) -> bytes:
+    too_large = FetchError("too large", f"more than {limits.size / 2**20:g} MB")
+    if int(reply.headers.get("Content-Length", 0)) > limits.size and not limits.cut_at_size:
         raise too_large
     # httpx would unpack each chunk whole, whatever it grows to.
     packed = reply.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
@@ -98,8 +100,10 @@ def _body(reply: httpx.Response, max_size: int) -> bytes:
     try:
         for chunk in reply.iter_raw():
             received += len(chunk)
-            body += unpacker.decompress(chunk, max_size + 1 - len(body)) if packed else chunk
-            if max(len(body), received) > max_size:
+            body += unpacker.decompress(chunk, limits.size + 1 - len(body)) if packed else chunk
+            if max(len(body), received) > limits.size:
+                if limits.cut_at_size:
+                    return bytes(body[: limits.size])
                 raise too_large
             if unpacker.eof:
                 break

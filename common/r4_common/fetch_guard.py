@@ -11,6 +11,7 @@ from r4_common.errors import R4Error
 from r4_common.fetch_errors import FetchError
 from r4_common.settings import Settings
 
+PRIVATE_ADDRESS = "private address"
 _NAT64 = IPv6Network("64:ff9b::/96")
 
 
@@ -58,7 +59,7 @@ class Guard:
             addresses = [address for address in addresses if self._admits(address)]
         if not addresses:
             raise FetchError(
-                "private address",
+                PRIVATE_ADDRESS,
                 f"{origin_of(url)} is not the origin of a feed you added. R4_ALLOWED_NETWORKS can allow it",
             )
         return addresses

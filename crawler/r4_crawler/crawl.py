@@ -1,16 +1,16 @@
 """Fetches many pages, best first, and decides what becomes of each that fails."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import urldefrag
 
 from r4_common import clock
 from r4_common.fetch_errors import FetchError, StatusError
-from r4_common.fetch_guard import Guard, origin_of
+from r4_common.fetch_guard import PRIVATE_ADDRESS, Guard, origin_of
 from r4_common.fetch_queue import by_host
 from r4_common.records import CrawlJob, CrawlResult
-from r4_common.urls import is_web_url, url_key
+from r4_common.urls import is_web_url, url_key, without_login
 from r4_crawler.pages import fetch_page
 from r4_crawler.politeness import Manners
 from r4_crawler.robots import FORBIDDEN, Robots
@@ -27,7 +27,7 @@ class Crawl:
         self._workers = workers
         self._stop_at = time.monotonic() + seconds
         self._robots = Robots()
-        self._manners = defaultdict(Manners, {origin: Manners(until) for origin, until in closed_until.items()})
+        self._manners = {origin: Manners(origin, until) for origin, until in closed_until.items()}
         self._resting = {origin for origin, until in closed_until.items() if until > clock.now()}
         self.failures = Counter[str]()
 
@@ -47,7 +47,9 @@ class Crawl:
 
     def _visit(self, job: CrawlJob) -> tuple[CrawlResult, str]:
         origin = origin_of(job.url)
-        manners = self._manners[origin]
+        manners = self._manners.setdefault(origin, Manners(origin))
+        # A job that makes no request calls for no rest.
+        manners.pause = 0.0
         if not _has_page(job):
             return CrawlResult(job.url, error="the item links to no page"), "without a page"
         if origin in self._resting:
@@ -61,7 +63,7 @@ class Crawl:
         except FetchError as failure:
             error = failure
             result = CrawlResult(job.url, error=str(error), retry_at=_retry_at(job, error))
-        if not (error and error.cause == FORBIDDEN):
+        if not (error and error.cause in (FORBIDDEN, PRIVATE_ADDRESS)):
             manners.note(time.monotonic() - began, self._robots.delays.get(origin, 0), error, clock.now())
         if manners.closed_until > clock.now():
             self._resting.add(origin)
@@ -74,7 +76,7 @@ def _has_page(job: CrawlJob) -> bool:
 
 
 def _document(url: str) -> str:
-    return url_key(urldefrag(url).url)
+    return url_key(without_login(urldefrag(url).url))
 
 
 def _put_off(job: CrawlJob, why: str, until: int) -> CrawlResult:

@@ -6,10 +6,10 @@ from collections import defaultdict
 from protego import Protego
 
 from r4_common.fetch import ROBOT_NAME, Limits, fetch
-from r4_common.fetch_errors import FetchError, StatusError
-from r4_common.fetch_guard import Guard, origin_of
+from r4_common.fetch_errors import FetchError
+from r4_common.fetch_guard import PRIVATE_ADDRESS, Guard, origin_of
 
-ROBOTS_LIMITS = Limits(size=2**20, seconds=10)
+ROBOTS_LIMITS = Limits(size=512 * 2**10, seconds=10, cut_at_size=True)
 FORBIDDEN = "forbidden by robots.txt"
 
 
@@ -39,7 +39,7 @@ class Robots:
         try:
             text = fetch(f"{origin}/robots.txt", guard, ROBOTS_LIMITS).body.decode("utf-8-sig", errors="replace")
         except FetchError as error:
-            if error.transient or not isinstance(error, StatusError):
+            if error.transient or error.cause == PRIVATE_ADDRESS:
                 error.args = (f"{error} (asking for robots.txt)",)
                 return error
             text = ""

@@ -12,6 +12,7 @@ from r4_common.text import reading_seconds, shortened
 from r4_common.urls import clean_url
 from r4_sync.addresses import resolved
 from r4_sync.dates import timestamp
+from r4_sync.nesting import shallow
 from r4_sync.xml_text import xml_safe
 
 MAX_CONTENT_CHARACTERS = 200_000
@@ -50,20 +51,24 @@ class RawFeed:
 
 
 def one_line(text: str) -> str:
-    return shortened(" ".join(xml_safe(text).split()), _MAX_LINE_LENGTH)
+    return shortened(" ".join(xml_safe(text[:MAX_CONTENT_CHARACTERS]).split()), _MAX_LINE_LENGTH)
 
 
 def as_html(text: str) -> str:
-    return "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in text.split("\n\n") if paragraph.strip())
+    paragraphs = text[:MAX_CONTENT_CHARACTERS].split("\n\n")
+    return "".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs if paragraph.strip())
+
+
+def as_text(markup: str) -> str:
+    return xml_safe(plain_text(_bounded(markup)))
 
 
 def to_item(entry: RawEntry, base_url: str, feed_url: str) -> FeedItem | None:
     """None for an entry that holds nothing at all."""
     link = _first_address(entry.links, base_url)
-    markup = xml_safe((entry.content_html or entry.summary_html)[:MAX_CONTENT_CHARACTERS])
-    content = safe_html(markup, link or base_url)
-    text = xml_safe(plain_text(content))
-    lead = xml_safe(plain_text(xml_safe(entry.summary_html[:MAX_CONTENT_CHARACTERS]))) if entry.content_html else ""
+    content = xml_safe(safe_html(_bounded(entry.content_html or entry.summary_html), link or base_url))
+    text = plain_text(content)
+    lead = as_text(entry.summary_html) if entry.content_html else ""
     title = one_line(entry.title) or shortened(lead or text, _MADE_UP_TITLE_LENGTH)
     pictures = [*entry.images, *(html.unescape(source) for source in _IMAGE.findall(content)[:1])]
     image_url = _first_address(pictures, link or base_url)
@@ -85,6 +90,10 @@ def to_item(entry: RawEntry, base_url: str, feed_url: str) -> FeedItem | None:
         published_at=next(filter(None, map(timestamp, entry.dates)), 0),
         reading_seconds=reading_seconds(text),
     )
+
+
+def _bounded(markup: str) -> str:
+    return shallow(xml_safe(markup[:MAX_CONTENT_CHARACTERS]))
 
 
 def _first_address(links: list[str], base_url: str) -> str:

@@ -42,7 +42,7 @@ def parse_opml(content: bytes) -> list[Subscription]:
             unusable.append(address)
         elif url not in found:
             found[url] = Subscription(url, _name(attributes), folder, resolved(attributes.get("htmlurl", ""), ""))
-        if len(found) > MAX_OPML_FEEDS:
+        if len(found) + len(unusable) > MAX_OPML_FEEDS:
             raise R4Error(f"The file lists more than {MAX_OPML_FEEDS:,} feeds. Split it, and import each part.")
     if unusable:
         examples = ", ".join(repr(shortened(address, 80)) for address in unusable[:5])
@@ -90,7 +90,7 @@ def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
         elif name := _name(attributes):
             path = (*path, name)
         if not outline[2][end:].lstrip().startswith("/"):
-            if len(path) > MAX_FOLDER_DEPTH:
+            if len(path) > MAX_FOLDER_DEPTH or len(open_paths) > MAX_OPML_FEEDS:
                 raise R4Error(f"The file nests folders more than {MAX_FOLDER_DEPTH} deep. Flatten them.")
             open_paths.append(path)
 

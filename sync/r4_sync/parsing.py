@@ -46,6 +46,9 @@ def parse_feed(body: bytes, content_type: str, base_url: str, feed_url: str, see
     if _OWN_GENERATOR.fullmatch(feed.generator):
         raise FetchError("R4's own feed", "it would recommend its own output. Add it to your feed reader instead")
 
+    if sifter.past_limit and not (feed.entries or sifter.unchanged):
+        raise FetchError("too large", "each of its items is past the limits of one item")
+
     url_by_fingerprint = sifter.unchanged
     distinct: dict[str, FeedItem] = {}
     empty = 0
@@ -59,7 +62,7 @@ def parse_feed(body: bytes, content_type: str, base_url: str, feed_url: str, see
     dropped = {
         "empty items": empty,
         "repeated links": len(feed.entries) - empty - len(distinct),
-        "items past the limit": sifter.past_limit,
+        "items past a limit": sifter.past_limit,
     }
     return ParsedFeed(
         title=one_line(feed.title),

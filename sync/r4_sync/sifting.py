@@ -5,6 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 MAX_ITEMS = 5000
+MAX_ITEM_CHARACTERS = 4_000_000
+MAX_ITEM_TAGS = 40_000
+
+
+def is_oversized(source: str) -> bool:
+    return len(source) > MAX_ITEM_CHARACTERS or source.count("<") > MAX_ITEM_TAGS
 
 
 @dataclass
@@ -20,6 +26,7 @@ class Sifter:
         positions = list(range(len(sources)))
         # Feeds put their newest items at either end.
         del positions[MAX_ITEMS // 2 : -MAX_ITEMS // 2]
+        positions = [position for position in positions if not is_oversized(sources[position])]
         self.past_limit = len(sources) - len(positions)
         fingerprints = {position: self._fingerprint(sources[position]) for position in positions}
         self.unchanged = {known: self.seen[known] for known in fingerprints.values() if known in self.seen}

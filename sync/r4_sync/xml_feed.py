@@ -7,9 +7,8 @@ from typing import Any
 import feedparser
 
 from r4_common.fetch_errors import FetchError
-from r4_common.markup import plain_text
 from r4_common.urls import is_web_url
-from r4_sync.items import RawEntry, RawFeed, as_html
+from r4_sync.items import RawEntry, RawFeed, as_html, as_text
 from r4_sync.sifting import Sifter
 from r4_sync.xml_items import FINGERPRINT_ELEMENT, with_unseen_items
 from r4_sync.xml_text import unescaped, with_sound_references
@@ -37,7 +36,7 @@ def read_xml_feed(document: str, sifter: Sifter) -> RawFeed:
     return RawFeed(
         title=_title(feed),
         site_link=feed.get("link", ""),
-        description=plain_text(feed.get("subtitle", "")),
+        description=as_text(feed.get("subtitle", "")),
         language=feed.get("language") or "",
         generator=feed.get("generator", ""),
         entries=[_entry(entry) for entry in parsed.entries],
@@ -78,7 +77,7 @@ def _entry(entry: Any) -> RawEntry:
 def _title(element: Any) -> str:
     """Titles claim to be HTML or text at random. `vector<int>` is text; only what closes a tag is markup."""
     title = element.get("title", "")
-    return plain_text(title) if _INLINE_MARKUP.search(title) else unescaped(title)
+    return as_text(title) if _INLINE_MARKUP.search(title) else unescaped(title)
 
 
 def _html(detail: Any) -> str:

@@ -2,7 +2,8 @@
 
 import re
 
-from r4_sync.sifting import Sifter
+from r4_common.fetch_errors import FetchError
+from r4_sync.sifting import Sifter, is_oversized
 
 FINGERPRINT_ELEMENT = "r4fingerprint"
 _TOKEN = re.compile(
@@ -27,12 +28,14 @@ def with_unseen_items(document: str, sifter: Sifter) -> str:
     is_cut_short = depth and not re.search(r"</(rss|feed|channel|rdf)", document[-1000:], re.IGNORECASE)
     stop = start if is_cut_short else len(document)
 
+    gaps = zip([0, *(end for _, _, end in spans)], [*(start for start, _, _ in spans), stop], strict=True)
+    frame = [document[start:end] for start, end in gaps]
+    if is_oversized("".join(frame)):
+        raise FetchError("too complex", "too much of it lies outside any item")
+
     fingerprints = sifter.unseen([document[start:end] for start, _, end in spans])
-    parts, position = [], 0
-    for number, (start, inside, end) in enumerate(spans):
-        parts.append(document[position:start])
-        if number in fingerprints:
-            mark = f"<{FINGERPRINT_ELEMENT}>{fingerprints[number]}</{FINGERPRINT_ELEMENT}>"
-            parts += [document[start:inside], mark, document[inside:end]]
-        position = end
-    return "".join([*parts, document[position:stop]])
+    for number, fingerprint in fingerprints.items():
+        start, inside, end = spans[number]
+        mark = f"<{FINGERPRINT_ELEMENT}>{fingerprint}</{FINGERPRINT_ELEMENT}>"
+        frame[number] += f"{document[start:inside]}{mark}{document[inside:end]}"
+    return "".join(frame)

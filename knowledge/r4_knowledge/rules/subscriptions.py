@@ -60,22 +60,25 @@ def unsubscribe(scope: Scope, feed_urls: Iterable[str]) -> None:
 
 
 def resolve(scope: Scope, typed: str) -> str:
-    """The subscribed address that a user means by a feed's address, present location or title."""
-    subscribed = scope.store.by(SUBSCRIPTIONS, "feed_url", scope.own, ["title"])
+    """The subscribed address that a user means by a feed's address, present location, title or site."""
+    subscribed = scope.store.by(SUBSCRIPTIONS, "feed_url", scope.own, ["title", "site_url"])
     if typed in subscribed:
         return typed
-    feeds = scope.store.by(FEEDS, "url", {"url": one_of(subscribed)}, ["location", "title"])
+    feeds = scope.store.by(FEEDS, "url", {"url": one_of(subscribed)}, ["location", "title", "site_url"])
     wanted = {url_key(typed), url_key(f"https://{typed}"), typed.strip().casefold()} - {""}
-    matches = []
+    matches, on_that_site = [], []
     for url, row in subscribed.items():
         feed = feeds.get(url, FEEDS.columns)
         if wanted & {url_key(url), url_key(feed["location"]), (row["title"] or feed["title"]).casefold()}:
             matches.append(url)
+        elif wanted & {url_key(row["site_url"]), url_key(feed["site_url"])}:
+            on_that_site.append(url)
+    matches = matches or on_that_site
     if len(matches) > 1:
         raise R4Error(f"{typed!r} fits {len(matches)} feeds. Give one of: {', '.join(sorted(matches))}")
     if not matches:
         raise NotFoundError(f"You follow no feed {typed!r}. `r4 feeds list` shows your feeds.")
-    return matches[0]
+    return str(matches[0])
 
 
 def titles(scope: Scope, feed_urls: Iterable[str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A provider's feed list: full packages once, then increments."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -12,6 +13,9 @@ from r4_protobuf_entity.feed_pb2 import FeedNameOperation, FeedOperation, FullPa
 from r4_sync.provider.client import Client, Offer
 from r4_sync.provider.state import Feeds
 
+MAX_FEED_PACKAGE_RECORDS = 200_000
+# Two varints: a field's tag, then its value or its length.
+_FIELD_START = re.compile(rb"([\x80-\xff]{0,4}[\x00-\x7f])([\x80-\xff]{0,9}[\x00-\x7f])")
 _FIELDS = ("feed_url", "site_url", "title", "description", "icon_type", "icon_content")
 # Providers use either pair of words.
 _JOINS = ("add", "new")
@@ -61,6 +65,21 @@ def _given_fields(data: Mapping[str, Any]) -> dict[str, str]:
 
 def _download(client: Client, offer: Offer, kind: type[Package]) -> Package:
     try:
-        return kind.FromString(inflate(client.download(offer)))
+        content = inflate(client.download(offer))
+        _check_record_count(content)
+        return kind.FromString(content)
     except (DecodeError, CorruptPackageError) as error:
         raise CorruptPackageError(f"the feed package {offer.url} is corrupt: {error}") from error
+
+
+def _check_record_count(content: bytes) -> None:
+    """Parsed, a package of tiny records would take a hundred times its size."""
+    position = 0
+    for _ in range(MAX_FEED_PACKAGE_RECORDS):
+        if position >= len(content):
+            return
+        if not (field := _FIELD_START.match(content, position)) or (wire_type := field[1][0] & 7) not in (0, 2):
+            raise CorruptPackageError("it is not a feed package")
+        length = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(field[2]))
+        position = field.end() + (length if wire_type else 0)
+    raise CorruptPackageError(f"it holds more than {MAX_FEED_PACKAGE_RECORDS:,} records")
