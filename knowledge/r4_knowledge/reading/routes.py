@@ -152,9 +152,7 @@ def remove_account(caller: ReaderScope) -> Response:
 
 
 @_service.put("/session")
-def begin_session(
-    caller: ReaderScope, token: Secret, secret: Secret, seconds: Annotated[int, Query(ge=1)]
-) -> Response:
+def begin_session(caller: ReaderScope, token: Secret, secret: Secret, seconds: Annotated[int, Query(ge=1)]) -> Response:
     """Returns the token's reader, or null."""
     return ok(accounts.begin_session(caller, token, secret, seconds))
 

@@ -1,0 +1,1 @@
+"""Subscriptions and history from another feed reader."""

@@ -1,0 +1,101 @@
+"""Brings what changed in another reader into knowledge. An import that is cut short can be repeated."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from r4_common import clock
+from r4_common.batches import batches
+from r4_common.console import progress
+from r4_common.errors import R4Error
+from r4_common.records import Feedback, FeedItem, Subscription
+from r4_common.text import counted
+from r4_common.urls import is_web_url
+from r4_reader.client import Connection, Reading
+from r4_reader.importing.greader import GoogleReader
+from r4_reader.importing.miniflux import Miniflux
+from r4_reader.importing.remote import MEMORY_FORMAT, Entry, Memory, Remote, client
+from r4_reader.outlet_links import entry_in, is_outgoing_feed
+
+# So many entries that one action marked read were swept away, not read.
+_SMALLEST_SWEEP = 3
+_MAX_URL_LENGTH = 2048
+
+
+@dataclass(frozen=True)
+class Imported:
+    feeds: int
+    actions: Counter[str]
+
+    def __str__(self) -> str:
+        words = {"open": "read", "star": "starred", "unstar": "unstarred", "show": "skipped (marked read in bulk)"}
+        counts = (
+            f"{self.actions[action]:,} {word}"
+            for action, word in words.items()
+            if self.actions[action] or action in ("open", "star")
+        )
+        return ", ".join([counted(self.feeds, "new feed"), *counts])
+
+
+def import_from(reading: Reading, connection: Connection, create: bool) -> Imported:
+    if connection.memory.get("format", 0) > MEMORY_FORMAT:
+        raise R4Error(f"The connection to {connection.url} was made by a newer R4. Upgrade R4.")
+    memory = Memory(**connection.memory)
+    with client(connection.url) as http:
+        remote: Remote = (Miniflux if connection.kind == "miniflux" else GoogleReader)(http, connection.token)
+        try:
+            feeds = _follow(reading, remote.subscriptions(), memory)
+            entries = _adopt(reading, remote.entries(memory))
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise R4Error(
+                f"{connection.url} does not answer as the {connection.kind} API does ({error!r:.100})."
+                " Check the address."
+            ) from error
+    feedback = list(_feedback(entries, memory))
+    reading.knowledge.give_feedback(feedback)
+    reading.save_connection(replace(connection, memory=asdict(memory), imported_at=clock.now(), error=""), create)
+    return Imported(feeds, Counter(item.action for item in feedback))
+
+
+def _follow(reading: Reading, subscriptions: Sequence[Subscription], memory: Memory) -> int:
+    """Each feed is offered once, so one that was removed here stays removed. None is ever removed here: a reader may
+    keep nothing there but our feed."""
+    usable = [item for item in subscriptions if _is_usable(item.url) and not is_outgoing_feed(item.url)]
+    known = set(memory.feeds)
+    memory.feeds = [item.url for item in usable]
+    return reading.knowledge.subscribe(item for item in usable if item.url not in known)
+
+
+def _adopt(reading: Reading, entries: Iterator[Entry]) -> list[Entry]:
+    """Stores the articles, and returns the entries without their text. Our own feed's stand for their originals."""
+    adopted = []
+    with progress("Importing entries") as advance:
+        for batch in batches(entries, 250):
+            ours = filter(None, (entry_in(entry.item.url) for entry in batch))
+            original = {card.article.id: card.article.url for card in reading.cards(ours)}
+            theirs = [entry for entry in batch if _is_usable(entry.item.url) and not entry_in(entry.item.url)]
+            reading.adopt((entry.item, "" if is_outgoing_feed(entry.feed_url) else entry.feed_url) for entry in theirs)
+            adopted += [replace(entry, item=FeedItem(entry.item.url)) for entry in theirs]
+            adopted += [
+                replace(entry, item=FeedItem(url)) for entry in batch if (url := original.get(entry_in(entry.item.url)))
+            ]
+            advance(len(batch))
+    return adopted
+
+
+def _feedback(entries: Sequence[Entry], memory: Memory) -> Iterator[Feedback]:
+    changed_together = Counter(entry.change for entry in entries if entry.read and entry.change)
+    for entry in entries:
+        url = entry.item.url
+        if entry.read:
+            is_swept = changed_together[entry.change] >= _SMALLEST_SWEEP and not entry.starred
+            yield Feedback(url, "show" if is_swept else "open", entry.at)
+        if entry.starred and entry.id not in memory.starred:
+            memory.starred[entry.id] = url
+            yield Feedback(url, "star", entry.at)
+        elif not entry.starred and memory.starred.pop(entry.id, None):
+            yield Feedback(url, "unstar")
+
+
+def _is_usable(url: str) -> bool:
+    return is_web_url(url) and len(url) <= _MAX_URL_LENGTH

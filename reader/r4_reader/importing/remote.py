@@ -1,0 +1,105 @@
+"""What the two importers share: their records, and HTTP to the other reader."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import httpx
+
+from r4_common.errors import R4Error
+from r4_common.markup import plain_text, safe_html
+from r4_common.records import FeedItem, Subscription
+from r4_common.text import reading_seconds, shortened
+from r4_common.urls import clean_url
+
+MEMORY_FORMAT = 1
+MAX_REPLY_BYTES = 64 * 2**20
+TIMEOUT_SECONDS = 60
+_SUMMARY_CHARACTERS = 400
+_NAME_CHARACTERS = 500
+_CONTENT_CHARACTERS = 500_000
+
+
+@dataclass
+class Memory:
+    """The other reader's state at the last import. Only what differs from it becomes feedback."""
+
+    format: int = MEMORY_FORMAT
+    feeds: list[str] = field(default_factory=list)
+    starred: dict[str, str] = field(default_factory=dict)
+    """From an entry's id there to its link."""
+    read: list[str] = field(default_factory=list)
+    """Entry ids, for a server that cannot say what changed."""
+    changed_at: int = 0
+    """The latest change that was seen; 0 before the first import."""
+    latest: dict[str, str] = field(default_factory=dict)
+    """The changes just before that, by entry id. The next import asks for them again, and passes them over."""
+
+
+@dataclass
+class Entry:
+    id: str
+    feed_url: str
+    item: FeedItem
+    read: bool
+    starred: bool
+    at: int
+    change: str = ""
+    """Equal for entries that one action changed together. Empty if the server does not tell."""
+
+
+class Remote(Protocol):
+    def subscriptions(self) -> list[Subscription]: ...
+
+    def entries(self, memory: Memory) -> Iterator[Entry]:
+        """Those whose state may differ from `memory`. It brings up to date what only its own kind of server needs."""
+
+
+def feed_item(url: str, title: str, author: str, markup: str, published_at: int) -> FeedItem:
+    content = safe_html(markup[:_CONTENT_CHARACTERS], url)
+    text = plain_text(content)
+    return FeedItem(
+        clean_url(url),
+        shortened(" ".join(title.split()), _NAME_CHARACTERS),
+        shortened(author, _NAME_CHARACTERS),
+        summary=shortened(text, _SUMMARY_CHARACTERS),
+        content=content,
+        published_at=max(published_at, 0),
+        reading_seconds=reading_seconds(text),
+    )
+
+
+def client(base_url: str) -> httpx.Client:
+    # Redirects are not followed: they would hand the credentials to whatever host they name.
+    return httpx.Client(base_url=base_url, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "R4"})
+
+
+def fetch(http: httpx.Client, method: str, path: str, **request: Any) -> bytes:
+    server = str(http.base_url).rstrip("/")
+    body = bytearray()
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    try:
+        with http.stream(method, path, **request) as reply:
+            if not reply.is_success:
+                raise R4Error(f"{server} answered {path} with HTTP {reply.status_code}. {_advice(reply)}")
+            for chunk in reply.iter_bytes():
+                body += chunk
+                if len(body) > MAX_REPLY_BYTES:
+                    raise R4Error(f"{server} sent over {MAX_REPLY_BYTES // 2**20} MiB for {path}. Check the address.")
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout(f"no whole answer within {TIMEOUT_SECONDS} s")
+    except httpx.HTTPError as error:
+        cause = str(error) or type(error).__name__
+        raise R4Error(f"{server} cannot be reached ({cause}). Check the address and that it is running.") from error
+    return bytes(body)
+
+
+def _advice(reply: httpx.Response) -> str:
+    if reply.status_code in (401, 403):
+        return "It refused the credentials: run `r4 import` again with current ones."
+    if reply.has_redirect_location:
+        return f"It has moved to {reply.headers['Location'].partition('?')[0]}: give its present address."
+    if reply.is_server_error:
+        return "Check that it is running and that its API is switched on."
+    return "Check the address and the user name. FreshRSS takes `r4 import greader URL/api/greader.php`."

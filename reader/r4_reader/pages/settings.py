@@ -1,0 +1,60 @@
+"""The outgoing feed's address, connected readers, export and erasure."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+
+from r4_common.errors import R4Error
+from r4_reader import personal_data
+from r4_reader.outlet_links import feed_address
+from r4_reader.visit import Poster, Text, Viewer
+
+router = APIRouter()
+
+
+@router.get("/settings")
+def settings(visit: Viewer) -> Response:
+    outlet = visit.reading.outlet()
+    return visit.page(
+        "settings",
+        outlet=outlet,
+        address=feed_address(visit.origin, outlet) if outlet else "",
+        connections=visit.reading.connections(),
+        is_signed_in=visit.is_signed_in,
+    )
+
+
+@router.post("/settings/outgoing")
+def outgoing(
+    visit: Poster,
+    action: Annotated[Literal["save", "rotate", "close"], Form()],
+    per_day: Annotated[int, Form(ge=1, le=100)] = 10,
+) -> Response:
+    if action == "close":
+        visit.reading.close_outlet()
+        return visit.done("The feed is off. Its address and links no longer work.")
+    visit.reading.save_outlet(per_day, new_address=action == "rotate")
+    return visit.done("The old address and its links no longer work." if action == "rotate" else "Saved.")
+
+
+@router.post("/settings/disconnect")
+def disconnect(visit: Poster, url: Text) -> Response:
+    visit.reading.disconnect(url)
+    return visit.done("Disconnected. What was imported stays.")
+
+
+@router.get("/settings/export")
+def export(visit: Viewer) -> Response:
+    disposition = {"Content-Disposition": f'attachment; filename="r4-{visit.reader}.json"'}
+    return Response(personal_data.export(visit.reading), media_type="application/json", headers=disposition)
+
+
+@router.post("/settings/erase")
+def erase(visit: Poster, confirm: Text = "") -> Response:
+    if confirm.strip() != visit.reader:
+        raise R4Error(f"Nothing was erased. Type {visit.reader} to confirm.")
+    personal_data.erase(visit.reading, visit.services.forget_events)
+    visit.site.undos.forget(visit.reader)
+    visit.site.earlier_pages.forget(visit.reader)
+    visit.back = "/welcome"
+    return visit.done("All your data is erased.")

@@ -1,0 +1,88 @@
+"""What all requests to one application share."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from r4_common import clock
+from r4_common.errors import R4Error
+from r4_common.markup import safe_html
+from r4_common.records import Source
+from r4_common.text import counted
+from r4_common.urls import host_of, is_web_url
+from r4_reader.client import Card
+from r4_reader.recent import Recent
+from r4_reader.services import Services
+
+STATIC_FOLDER = Path(__file__).with_name("static")
+_UNITS = (("year", 365 * clock.DAY), ("month", 30 * clock.DAY), ("day", clock.DAY), ("hour", clock.HOUR))
+
+
+@dataclass(frozen=True)
+class Notice:
+    message: str
+    undo: str = ""
+    """The key of what takes it back."""
+    problem: bool = False
+
+
+class Site:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.pictures = services.settings.flag("R4_PICTURES", True)
+        self.public_url = services.settings.environment.get("R4_PUBLIC_URL", "").rstrip("/")
+        if self.public_url and not is_web_url(self.public_url):
+            raise R4Error(f"R4_PUBLIC_URL is {self.public_url!r}. Set it to an address such as https://r4.example.org.")
+        # The path changes with the files, so browsers may keep them for good.
+        files = b"".join(path.read_bytes() for path in sorted(STATIC_FOLDER.iterdir()))
+        self.static_path = f"/static/{hashlib.sha256(files).hexdigest()[:10]}"
+        self.notices = Recent[Notice](1000)
+        self.undos = Recent[Callable[[], object]](5000)
+        self.earlier_pages = Recent[list[str]](2000)
+        self.failed_sign_ins = Recent[list[int]](10_000)
+        self.templates = Environment(
+            loader=PackageLoader("r4_reader"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self.templates.globals |= {"static": self.static_path, "pictures": self.pictures}
+        self.templates.filters |= {"age": age, "instant": instant, "counted": counted, "site": site_of}
+        self.templates.filters |= {"source": source_of, "prose": prose}
+        self.templates.tests["web_url"] = is_web_url
+
+
+def age(moment: int) -> str:
+    if not moment:
+        return "never"
+    seconds = abs(clock.now() - moment)
+    span = next((counted(seconds // length, unit) for unit, length in _UNITS if seconds >= length), "")
+    if moment > clock.now():
+        return f"in {span or f'{seconds // 60 + 1} min'}"
+    return f"{span or f'{seconds // 60} min'} ago" if seconds >= 60 else "just now"
+
+
+def instant(moment: int) -> str:
+    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def site_of(url: str) -> str:
+    return host_of(url).removeprefix("www.")
+
+
+def source_of(item: Card | Source) -> str:
+    """An untitled feed goes by its host: its address may hold a password."""
+    return site_of(item.feed) or item.feed or site_of(item.url if isinstance(item, Source) else item.article.url)
+
+
+def prose(card: Card) -> Markup:
+    """Upstream's routes let other programs store any markup, so none is trusted."""
+    # Without quotes, so that it stays harmless where `<img ` is an attribute's text.
+    return Markup(safe_html(card.html, card.article.url).replace("<img ", "<img loading=lazy "))

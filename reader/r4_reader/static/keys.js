@@ -1,0 +1,44 @@
+// The shortcuts that the help dialog lists.
+import { undoLast } from "./actions.js";
+
+const current = () => document.activeElement.closest(".entry") ?? document.querySelector(".story");
+const press = (selector) => current()?.querySelector(`:scope:not(.dismissed) ${selector}`)?.click();
+
+function move(step) {
+  const entries = [...document.querySelectorAll(".entry:not([hidden])")];
+  const index = entries.indexOf(document.activeElement.closest(".entry"));
+  const next = index < 0 ? entries.find((entry) => entry.getBoundingClientRect().top >= 0) : entries[index + step];
+  if (!next) return step > 0 && document.querySelector("a[rel=next]")?.click();
+  next.focus({ preventScroll: true });
+  next.scrollIntoView({ block: "nearest" });
+}
+
+function search() {
+  const field = document.querySelector("[type=search]");
+  if (field) field.focus();
+  else location.assign("/history#search");
+}
+
+const shortcuts = {
+  j: () => move(1),
+  k: () => move(-1),
+  o: () => press("a.title"),
+  s: () => press("[aria-pressed]"),
+  l: () => press("[value=less]"),
+  m: () => press("[value=mute_feed]"),
+  u: undoLast,
+  v: () => document.querySelector("a.original")?.click(),
+  b: () => document.querySelector("[data-back]")?.click(),
+  "/": search,
+  "?": () => document.getElementById("help")?.showModal(),
+};
+document.querySelectorAll(".side nav a").forEach((link, index) => (shortcuts[index + 1] = () => link.click()));
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  const shortcut = shortcuts[event.key === "Enter" && event.target.matches(".entry") ? "o" : event.key];
+  if (!shortcut || !document.getElementById("help")) return;
+  event.preventDefault();
+  shortcut();
+});
