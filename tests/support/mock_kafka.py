@@ -54,31 +54,34 @@ def run_broker(report):
         server.serve_forever()
 
 
-class AdminStandIn(admin.AdminClient):
-    def create_topics(self, new_topics, **_):
-        futures = {topic.topic: Future() for topic in new_topics}
-        with ServerProxy(os.environ[ADMIN_VARIABLE]) as broker:
-            for topic in new_topics:
-                if broker.create(topic.topic, topic.num_partitions, topic.config or {}):
-                    futures[topic.topic].set_result(None)
-                else:
-                    futures[topic.topic].set_exception(KafkaException(KafkaError(KafkaError.TOPIC_ALREADY_EXISTS)))
-        return futures
+def create_topics(_client, new_topics, **_):
+    futures = {topic.topic: Future() for topic in new_topics}
+    with ServerProxy(os.environ[ADMIN_VARIABLE]) as broker:
+        for topic in new_topics:
+            if broker.create(topic.topic, topic.num_partitions, topic.config or {}):
+                futures[topic.topic].set_result(None)
+            else:
+                futures[topic.topic].set_exception(KafkaException(KafkaError(KafkaError.TOPIC_ALREADY_EXISTS)))
+    return futures
 
-    def describe_configs(self, resources, **_):
-        futures = {resource: Future() for resource in resources}
-        with ServerProxy(os.environ[ADMIN_VARIABLE]) as broker:
-            for resource, future in futures.items():
-                config = broker.describe(resource.name)
-                future.set_result({name: SimpleNamespace(name=name, value=value) for name, value in config.items()})
-        return futures
 
+def describe_configs(_client, resources, **_):
+    futures = {resource: Future() for resource in resources}
+    with ServerProxy(os.environ[ADMIN_VARIABLE]) as broker:
+        for resource, future in futures.items():
+            config = broker.describe(resource.name)
+            future.set_result({name: SimpleNamespace(name=name, value=value) for name, value in config.items()})
+    return futures
+
+
+STAND_INS = {"create_topics": create_topics, "describe_configs": describe_configs}
 
 if __name__ == "__main__":
     if sys.argv[1] == "broker":
         run_broker(Path(sys.argv[2]))
     else:
-        admin.AdminClient = AdminStandIn
+        for name, stand_in in STAND_INS.items():
+            setattr(admin.AdminClient, name, stand_in)
         from r4_cli.main import main
 
         main(sys.argv[2:])

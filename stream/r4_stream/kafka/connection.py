@@ -84,6 +84,8 @@ class Writer:
 
     def __init__(self, group: Group) -> None:
         self._failure: KafkaError | None = None
+        # A learner that resumes its input fetches whole batches again.
+        defaults = {"message.timeout.ms": 120_000, "batch.num.messages": 1000}
         fixed = {
             # A Goka view looks for a key in the partition that this hash gives.
             "partitioner": "fnv1a_random",
@@ -91,7 +93,7 @@ class Writer:
             "delivery.report.only.error": True,
             "on_delivery": self._report,
         }
-        self._producer = Producer({"message.timeout.ms": 120_000} | group.config("producer") | fixed)
+        self._producer = Producer(defaults | group.config("producer") | fixed)
 
     def send(self, topic: str, key: bytes | None, value: bytes | None, **options: Any) -> None:
         while True:

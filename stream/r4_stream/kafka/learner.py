@@ -17,6 +17,7 @@ from quixstreams.sinks import BaseSink
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_stream.kafka import topics
+from r4_stream.kafka.admission import Admission
 from r4_stream.kafka.adoption import adopt_if_orphaned
 from r4_stream.kafka.connection import REQUEST_SECONDS, Group, Writer
 from r4_stream.kafka.letters import send_dead_letter
@@ -54,6 +55,15 @@ def run_learner(group: Group, parameters: Parameters, state: Path, delay: float,
 
 class _Application(Application):
     asked_to_stop: threading.Event
+    admission: Admission
+    input_topic: str
+
+    def _process_message(self, dataframe_composed: object) -> None:
+        """Never called during recovery, which pauses and resumes partitions itself."""
+        if (is_open := self.admission.decide()) is not None:
+            inputs = [place for place in self._consumer.assignment() if place.topic == self.input_topic]
+            (self._consumer.resume if is_open else self._consumer.pause)(inputs)
+        super()._process_message(dataframe_composed)
 
     def stop(self, fail: bool = False) -> None:
         """Records that a stop was asked for, which a failure of the last checkpoint would otherwise hide."""
@@ -74,7 +84,8 @@ class _Learner(BaseSink):
         super().__init__()
         self._group, self._parameters, self._stats = group, parameters, stats
         self._names = {role: group.topic(role) for role in topics.ROLES}
-        self._writer = Writer(group)
+        self._roles = {name: role for role, name in self._names.items()}
+        self._writer, self._admission = Writer(group), Admission()
         self._open: dict[int, Partition] = {}
         """The partitions touched since the last checkpoint."""
         self._store_of: Callable[[int], Store]
@@ -90,14 +101,16 @@ class _Learner(BaseSink):
             auto_offset_reset="earliest",
             commit_interval=CHECKPOINT_SECONDS,
             consumer_poll_timeout=0.2,
-            consumer_extra_config=extra("consumer"),
+            # A pause throws away what was fetched ahead.
+            consumer_extra_config={"max.partition.fetch.bytes": 128 * 1024} | extra("consumer"),
             producer_extra_config=extra("producer"),
             state_dir=state,
             auto_create_topics=False,
             request_timeout=REQUEST_SECONDS,
             loglevel=None,
         )
-        application.asked_to_stop = stop
+        application.asked_to_stop, application.admission = stop, self._admission
+        application.input_topic = self._names["input"]
         frames = {
             role: application.dataframe(application.topic(self._names[role], value_deserializer="bytes"))
             for role in ("input", "update", "loop")
@@ -113,8 +126,9 @@ class _Learner(BaseSink):
         return application
 
     def add(self, value: Any, key: Any, timestamp: int, headers: Any, topic: str, partition: int, offset: int) -> None:
+        self._admission.note(role := self._roles[topic])
         try:
-            self._send(self._handle(topic, partition, key, value))
+            self._send(self._handle(role, partition, key, value))
         except MalformedError as fault:
             send_dead_letter(self._writer, self._group, key, value, str(fault), (topic, partition, offset))
 
@@ -130,10 +144,10 @@ class _Learner(BaseSink):
             fields = summarise(sum(self._stats.tallies.values(), new_tally()))
             log.info("%d ratings, running RMSE %.4f", fields["ratings"], fields["rmse"] or 0, extra={"fields": fields})
 
-    def _handle(self, topic: str, number: int, key: bytes | None, value: bytes | None) -> list[Outgoing]:
-        if topic == self._names["input"]:
+    def _handle(self, role: str, number: int, key: bytes | None, value: bytes | None) -> list[Outgoing]:
+        if role == "input":
             return [route_rating(value, self._parameters)]
-        if topic == self._names["update"]:
+        if role == "update":
             return route_update(key, value, self._parameters)
         if number not in self._open:
             self._stats.drain()
