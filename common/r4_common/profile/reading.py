@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from r4_common.clock import DAY
 from r4_common.records import Article, Impression
 from r4_common.vectors import Floats, unit
 
+LONG_HALF_LIFE = 30 * DAY
 _SHORTEST_TELLING_SUMMARY = 80
 _GLANCE_SECONDS = 10
 

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from r4_common.versioned import parse_versioned
 PROFILE_KEY = "r4_profile"
 PROFILE_KEYS = (PROFILE_KEY, keys.USER_EMBEDDING)
 _FORMAT = 1
+_SHORTEST_PLACEHOLDER = 64
 
 
 def load_profile(knowledge: Knowledge) -> Profile | None:
@@ -25,7 +27,7 @@ def load_profile(knowledge: Knowledge) -> Profile | None:
     if stored := parse_versioned(values.get(PROFILE_KEY), _FORMAT, "The stored profile"):
         if stored["encoder"] != knowledge.settings.model_name:
             return None
-        is_covered = stored["covers"] == zlib.crc32(single.encode())
+        is_covered = zlib.crc32(single.encode()) in stored["covers"]
         profile = Profile(
             [
                 Interest(
@@ -44,12 +46,12 @@ def load_profile(knowledge: Knowledge) -> Profile | None:
     return profile if profile.probes.size else None
 
 
-def profile_text(profile: Profile, model_name: str, user_embedding: str) -> str:
-    """`user_embedding` is the stored value that this profile makes redundant."""
+def profile_text(profile: Profile, model_name: str, covers: Iterable[str] = ()) -> str:
+    """`covers` are the values of `user_embedding` that this profile makes redundant."""
     stored = {
         "format": _FORMAT,
         "encoder": model_name,
-        "covers": zlib.crc32(user_embedding.encode()),
+        "covers": [zlib.crc32(text.encode()) for text in covers],
         "interests": [asdict(item) | {"vector": vectors.to_text(item.vector)} for item in profile.interests],
         "horizons": [(weight, vectors.to_text(vector)) for weight, vector in profile.horizons],
         "dislikes": [vectors.to_text(vector) for vector in profile.dislikes],
@@ -58,12 +60,14 @@ def profile_text(profile: Profile, model_name: str, user_embedding: str) -> str:
 
 
 def parse_user_embedding(text: str) -> Floats | None:
-    """A unit vector from `v1;...;vn;<time>`. A malformed or zero one counts as missing."""
+    """A unit vector from `v1;...;vn;<time>`. A malformed, zero or placeholder one counts as missing."""
     try:
         vector = np.array(text.split(";")[:-1], np.float32)
     except ValueError:
         return None
-    return vectors.unit(vector) if vector.any() and np.isfinite(vector).all() else None
+    # Upstream's programs seed it with uniform noise, which no encoder gives.
+    is_placeholder = len(vector) >= _SHORTEST_PLACEHOLDER and (vector > 0).all()
+    return vectors.unit(vector) if vector.any() and np.isfinite(vector).all() and not is_placeholder else None
 
 
 def user_embedding_text(vector: Floats, now: int) -> str:

@@ -1,0 +1,4 @@
+from r4_common.stage import main
+from r4_embedding.stage import STAGE
+
+main(STAGE)

@@ -1,0 +1,38 @@
+"""Embedding: encodes new text, and folds new reading into the profiles."""
+
+from collections.abc import Iterable
+
+from r4_common import keys
+from r4_common.gate import Gate
+from r4_common.knowledge import Knowledge
+from r4_common.stage import Outcome, Run, Stage
+
+OTHER_SOURCES = ("wise", "library")
+"""Where Olares files the reading that was not recommended."""
+
+
+def _inputs(knowledge: Knowledge) -> object:
+    return knowledge.settings.model_name, [knowledge.config(keys.FEEDBACK, source) for source in OTHER_SOURCES]
+
+
+def _has_new_text(knowledge: Knowledge) -> bool:
+    return bool(knowledge.texts_to_encode())
+
+
+def _work(run: Run) -> Iterable[Outcome]:
+    from r4_embedding.work import embed
+
+    return embed(run)
+
+
+STAGE = Stage(
+    "embedding",
+    Gate(
+        "there is no new reading, interest or text",
+        watches=(keys.FEEDBACK, keys.PREFERENCES),
+        inputs=_inputs,
+        due=_has_new_text,
+    ),
+    _work,
+    units=("texts encoded", "interests"),
+)

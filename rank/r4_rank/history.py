@@ -1,0 +1,75 @@
+"""One reader's events, arranged so that they can be read as of any moment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from r4_common.profile import Interest
+from r4_common.profile.reading import lessons
+from r4_common.records import Impression
+from r4_rank.catalog import NO_TAG, Catalog
+from r4_rank.timeline import NEVER, Ints, Timeline
+
+_ACTS_PER_ARTICLE = 3
+_READS_LOOKED_UP = 50
+
+
+class Reading:
+    """Articles with a vector, in the order of the first act on each."""
+
+    def __init__(self, catalog: Catalog, acts_by_row: dict[int, list[tuple[int, float]]]) -> None:
+        usable = sorted((min(acts)[0], row) for row, acts in acts_by_row.items() if catalog.has_vector[row])
+        self.times, self.rows = np.array(usable, np.int64).reshape(-1, 2).T
+        self.vectors = catalog.vectors[self.rows]
+        self.act_times = np.full((len(usable), _ACTS_PER_ARTICLE), NEVER, np.int64)
+        self.act_weights = np.zeros((len(usable), _ACTS_PER_ARTICLE), np.float32)
+        for place, (_, row) in enumerate(usable):
+            for act, (moment, weight) in enumerate(acts_by_row[row]):
+                self.act_times[place, act], self.act_weights[place, act] = moment, weight
+
+    def latest(self, moment: int, most: int) -> slice:
+        end = int(np.searchsorted(self.times, moment))
+        return slice(max(end - most, 0), end)
+
+
+class History:
+    def __init__(self, catalog: Catalog, impressions: Sequence[Impression], interests: Sequence[Interest] = ()) -> None:
+        self.catalog = catalog
+        self.stated = [
+            interest for interest in interests if interest.kind != "read" and len(interest.vector) == catalog.dimension
+        ]
+        """Interests that no impression shows."""
+
+        liked, disliked, shown = {}, {}, []
+        for impression in impressions:
+            row = catalog.row_of[impression.article.url]
+            if acts := lessons(impression):
+                (liked if acts[0][1] > 0 else disliked)[row] = acts
+            if not impression.forgotten:
+                shown += [(row, moment) for moment in impression.shown_at]
+        self.liked, self.disliked = Reading(catalog, liked), Reading(catalog, disliked)
+        self.reads = Tally(catalog, [(row, min(acts)[0]) for row, acts in liked.items()])
+        self.refusals = Tally(catalog, [(row, acts[0][0]) for row, acts in disliked.items()])
+        self.showings = Tally(catalog, shown)
+        first_showing = {row: moment for row, moment in sorted(shown, reverse=True)}
+        self.offers = Tally(catalog, list(first_showing.items()))
+        taken = ((row, min(acts)[0]) for row, acts in liked.items())
+        self.takings = Tally(catalog, [(row, at) for row, at in taken if first_showing.get(row, NEVER) <= at])
+
+    def latest_reading(self, moment: int) -> dict[str, float]:
+        """The addresses to look up among the crowd's neighbours, each with its weight."""
+        rows = self.liked.rows[self.liked.latest(moment, _READS_LOOKED_UP)]
+        return {self.catalog.articles[row].url: 1.0 for row in rows.tolist()}
+
+
+class Tally:
+    """One kind of event: in all, and by article, feed and tag."""
+
+    def __init__(self, catalog: Catalog, events: list[tuple[int, int]]) -> None:
+        rows: Ints
+        rows, times = np.array(events, np.int64).reshape(-1, 2).T
+        tags = catalog.tags[rows]
+        self.all = Timeline(0, times)
+        self.by_article = Timeline(rows, times)
+        self.by_feed = Timeline(catalog.feeds[rows], times)
+        self.by_tag = Timeline(tags[tags != NO_TAG], np.broadcast_to(times[:, None], tags.shape)[tags != NO_TAG])

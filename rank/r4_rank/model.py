@@ -1,0 +1,43 @@
+"""A trained ranking model: small trees whose output is added to the prior."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from r4_common.vectors import Floats
+from r4_rank.features import Features
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+RECIPE = 1
+"""Raised when a feature or the prior changes its meaning, since trees fitted before then no longer fit."""
+
+Kind = Literal["personal", "crowd"]
+
+
+@dataclass(frozen=True)
+class Model:
+    trees: str
+    """In LightGBM's text format."""
+    features: list[str]
+    created_at: int
+    fitted_through: int
+    """The time of the latest visit that it was fitted on."""
+    clicks: int
+    auc: float = 0.0
+    """On the later visits that it was judged on, like `rival_auc`."""
+    rival_auc: float = 0.0
+    recipe: int = RECIPE
+
+    def correction(self, features: Features) -> Floats:
+        matrix = np.column_stack([features[name] for name in self.features])
+        return np.asarray(self._booster.predict(matrix, raw_score=True, num_threads=1), np.float32)
+
+    @cached_property
+    def _booster(self) -> "Booster":
+        from lightgbm import Booster
+
+        return Booster(model_str=self.trees)

@@ -1,0 +1,115 @@
+"""Rank's core: from a reader's history and candidates to the finished list."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from r4_common.clock import DAY
+from r4_common.neighbours import AlsoRead
+from r4_common.records import Placement, Reason
+from r4_common.vectors import Floats
+from r4_rank.crowd import Crowd
+from r4_rank.features import features
+from r4_rank.history import History
+from r4_rank.parameters import Parameters
+from r4_rank.prior import prior_terms
+from r4_rank.reasons import EXPLORATION, reasons
+from r4_rank.scorer import Scorer
+from r4_rank.similarity import Viewpoint
+from r4_rank.stories import leads
+from r4_rank.timeline import Ints
+from r4_rank.variety import VARIED_PLACES, Order, vary
+
+ALREADY_READ = "you read the same story from another source"
+_MOST_READS_COMPARED = 200
+_ALSO_READ_WEIGHT = 0.2
+_LEAST_READS_TO_EXPLORE_FROM = 10
+_EXPLORER_AGE = 3 * DAY
+# Keeps scores apart that the variety rules left equal.
+_SCORE_STEP = 1e-9
+
+
+@dataclass
+class Ranking:
+    """One reader's candidates, as rows of the history's catalog, at one moment."""
+
+    history: History
+    crowd: Crowd | None
+    rows: Ints
+    moment: int
+    parameters: Parameters
+    also_read: Mapping[str, AlsoRead]
+
+    def __post_init__(self) -> None:
+        moments = np.full(len(self.rows), self.moment)
+        self.features = features(self.history, self.crowd, self.rows, moments, self.parameters)
+        self.terms = prior_terms(self.features, self.parameters)
+        if self.also_read:
+            self.terms["also_read"] = also_read_term(self.also_read, self._urls)
+
+    def scores(self, scorer: Scorer) -> Floats:
+        return scorer.scores(self.features, np.sum(list(self.terms.values()), axis=0, dtype=np.float32))
+
+    def arrange(self, scores: Floats, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
+        """The list, and for each folded candidate its lead: None where that was read already."""
+        liked = self.history.liked
+        read = liked.rows[liked.latest(self.moment, _MOST_READS_COMPARED)]
+        best_first = np.argsort(-scores, kind="stable")
+        lead_places = leads(self.history.catalog, np.concatenate([read, self.rows[best_first]]))[len(read) :] - len(
+            read
+        )
+        is_lead = lead_places == np.arange(len(scores))
+        folded = {
+            int(index): int(best_first[place]) if place >= 0 else None
+            for index, place in zip(best_first[~is_lead], lead_places[~is_lead], strict=True)
+        }
+        kept = best_first[is_lead]
+        feeds = self.history.catalog.feeds[self.rows[kept]]
+        order = vary(scores[kept], self._view.vectors[kept], feeds, self._explorers(kept), varied)
+        return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
+
+    def placements(self, scorer: Scorer, ids: list[str]) -> list[Placement]:
+        order, folded = self.arrange(self.scores(scorer))
+        why = reasons(self._view, self.features, self.terms, self.also_read)
+        for index in order.explored:
+            why[index] = EXPLORATION
+        points = 1 / (1 + np.exp(-order.values.astype(np.float64))) * (1 - _SCORE_STEP * np.arange(len(order.places)))
+        listed = zip(order.places.tolist(), points.tolist(), strict=True)
+        # A server that cannot fold gets these with the lowest score.
+        return [Placement(ids[index], score, scorer.name, why[index]) for index, score in listed] + [
+            Placement(ids[index], 0.0, scorer.name, Reason(ALREADY_READ), dropped=ALREADY_READ)
+            if lead is None
+            else Placement(ids[index], 0.0, scorer.name, why[index], story=ids[lead])
+            for index, lead in folded.items()
+        ]
+
+    def _explorers(self, kept: Ints) -> Ints:
+        """Recent, never shown, not disliked, and in the half furthest from the reader's taste; drawn anew each day."""
+        if len(self._view.liked_rows) < _LEAST_READS_TO_EXPLORE_FROM and not self.history.stated:
+            return np.empty(0, np.int64)
+        likeness, age = self.terms["likeness"][kept], self.features["age"][kept]
+        if not len(kept):
+            return np.empty(0, np.int64)
+        is_new = (self.features["skips"][kept] == 0) & (age <= max(_EXPLORER_AGE, np.median(age)))
+        places = np.flatnonzero(is_new & (likeness < np.median(likeness)) & (self.terms["dislike"][kept] == 0))
+        day = self.moment // DAY
+        lots = [zlib.crc32(f"{day} {self._urls[index]}".encode(errors="replace")) for index in kept[places].tolist()]
+        return places[np.argsort(lots, kind="stable")]
+
+    @cached_property
+    def _view(self) -> Viewpoint:
+        return Viewpoint(self.history, self.rows, self.moment, self.parameters)
+
+    @cached_property
+    def _urls(self) -> list[str]:
+        return [self.history.catalog.articles[row].url for row in self.rows.tolist()]
+
+
+def also_read_term(also_read: Mapping[str, AlsoRead], urls: list[str]) -> Floats:
+    """It stays outside the models: the published neighbours cannot be wound back to the moment of a past visit."""
+    strengths = np.array([link.score if (link := also_read.get(url)) else 0 for url in urls], np.float32)
+    term: Floats = _ALSO_READ_WEIGHT * strengths / np.maximum(strengths.max(initial=0), np.float32(1e-9))
+    return term

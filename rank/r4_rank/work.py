@@ -1,0 +1,60 @@
+"""Rank's shell: fetches each reader's candidates and reading, and stores the list."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from r4_common.console import log
+from r4_common.knowledge import Knowledge
+from r4_common.neighbours import Neighbours, read_neighbours
+from r4_common.records import Placement
+from r4_common.stage import Outcome, Run, one_by_one
+from r4_rank.crowd import Crowd
+from r4_rank.loading import crowd_activity, load_history
+from r4_rank.parameters import load_parameters
+from r4_rank.ranking import Ranking
+from r4_rank.scorer import choose_scorer
+
+
+def rank(run: Run) -> Iterable[Outcome]:
+    activity = crowd_activity(run.readers[0], run.started_at, run.started_at)
+    crowd, neighbours = Crowd(activity) if activity else None, read_neighbours(run.settings)
+    # Features see what happened before their moment, and that includes this very second.
+    return one_by_one(lambda _, knowledge: _rank_for(knowledge, crowd, neighbours, run.started_at + 1))(run)
+
+
+def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours, moment: int) -> Outcome:
+    settings = knowledge.settings
+    if not (candidates := knowledge.candidates()):
+        return Outcome(note="there are no candidates")
+    history = load_history(knowledge, knowledge.impressions(), candidates)
+    preferences = knowledge.preferences()
+    muted, unmuted = [], []
+    for candidate in candidates:
+        article = candidate.article
+        if cause := preferences.mute_cause(url=article.url, feed_url=article.feed_url, title=article.title):
+            muted.append(Placement(candidate.id, 0.0, "mute", dropped=cause))
+        else:
+            unmuted.append(candidate)
+
+    placements, note = [], ""
+    if unmuted:
+        rows = np.array([history.catalog.row_of[candidate.article.url] for candidate in unmuted], np.int64)
+        also_read = neighbours.also_read(history.latest_reading(moment)) if neighbours else {}
+        ranking = Ranking(history, crowd, rows, moment, load_parameters(knowledge), also_read)
+        scorer = choose_scorer(settings, knowledge.reader, ranking.features, crowd is not None)
+        note = f"scored by {scorer.name}"
+        if scorer.trouble:
+            note += f", as {scorer.trouble}"
+            log.warning("For %s, %s. Run `r4 models rollback` or `r4 train --force`.", knowledge.reader, scorer.trouble)
+        placements = ranking.placements(scorer, [candidate.id for candidate in unmuted])
+    if settings.flag("R4_UPLOAD_SCORE", default=True):
+        knowledge.place([*placements, *muted])
+
+    dropped = Counter(
+        "folded under their story" if item.story else "read elsewhere"
+        for item in placements
+        if item.story or item.dropped
+    )
+    return Outcome(len(candidates), len(placements) - dropped.total(), dropped + Counter(muted=len(muted)), note)

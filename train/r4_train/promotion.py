@@ -1,0 +1,68 @@
+"""Train's core: fits on the earlier visits, and judges against the scorer in use on the later ones."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from r4_common.clock import DAY
+from r4_rank.model import Model
+from r4_rank.scorer import Scorer
+from r4_rank.timeline import Ints
+from r4_train.examples import Examples
+from r4_train.fitting import fit
+from r4_train.metrics import Ranks, deviations_above_chance, estimate
+
+WINDOW = 60 * DAY
+MOST_CLICKS = 50_000
+LEAST_CLICKS = 24
+LEAST_VISITS = 6
+_JUDGED_SHARE = 0.3
+_MOST_JUDGED_VISITS = 2000
+_GROWTH = 0.3
+_LEAST_DEVIATIONS_ABOVE_CHANCE = 3.0
+# Of the 95% margin of the gain: a model must be more likely better than not, by a little.
+_LEAST_GAIN_IN_MARGINS = 0.25
+
+
+@dataclass(frozen=True)
+class Verdict:
+    summary: str
+    winner: Model | None = None
+
+
+def reason_to_wait(times: Ints, clicks: Ints, tried_through: int) -> str:
+    """Given each visit's time and clicks. Empty when a model should be fitted."""
+    if clicks.sum() < LEAST_CLICKS or len(times) < LEAST_VISITS:
+        return (
+            f"not enough data: {clicks.sum():,} clicks beside skipped articles in {len(times):,} visits,"
+            f" and a model needs {LEAST_CLICKS} in {LEAST_VISITS}"
+        )
+    new = clicks[times > tried_through].sum()
+    if new < (needed := int(np.ceil(_GROWTH * (clicks.sum() - new)))):
+        return f"not enough new data: {new:,} clicks since the last fit, and the next needs {needed:,}"
+    return ""
+
+
+def latest(examples: Examples, most_clicks: int) -> Examples:
+    visits = int(np.searchsorted(np.cumsum(examples.clicks[::-1]), most_clicks, side="right"))
+    return examples.span(max(len(examples) - max(visits, LEAST_VISITS), 0), len(examples))
+
+
+def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
+    """The winner is the very model that was judged."""
+    split = len(examples) - min(int(np.ceil(_JUDGED_SHARE * len(examples))), _MOST_JUDGED_VISITS)
+    if rival.model:
+        split = max(split, int(np.searchsorted(examples.times, rival.model.fitted_through, side="right")))
+    if len(examples) - split < 2:
+        return Verdict(f"not enough data later than {rival.name} to judge by")
+    model, later = fit(examples.span(0, split), now), examples.span(split, len(examples))
+    ours, theirs = (
+        Ranks(scorer.scores(later.features, later.prior), later.labels, later.sizes).auc()
+        for scorer in (Scorer(model=model), rival)
+    )
+    gain = estimate(ours - theirs)
+    summary = f"AUC {ours.mean():.3f} on the latest {len(later):,} visits, against {theirs.mean():.3f} by {rival.name}"
+    is_real = deviations_above_chance(ours, later.clicks, later.sizes) >= _LEAST_DEVIATIONS_ABOVE_CHANCE
+    if is_real and gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9:
+        return Verdict(summary, replace(model, auc=float(ours.mean()), rival_auc=float(theirs.mean())))
+    return Verdict(summary)

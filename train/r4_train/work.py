@@ -1,0 +1,105 @@
+"""Train's shell: gathers visits from knowledge, and stores the winning model and each reader's quality report."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from r4_common.console import progress
+from r4_common.knowledge import Knowledge
+from r4_common.profile.quality import QUALITY_KEY, load_quality
+from r4_common.records import Activity, Article, Impression
+from r4_common.stage import Outcome, Run, one_by_one
+from r4_rank.crowd import Crowd
+from r4_rank.loading import crowd_activity, load_history
+from r4_rank.parameters import load_parameters
+from r4_rank.scorer import choose_scorer, scorer_of
+from r4_rank.shelf import Shelf
+from r4_rank.timeline import Ints
+from r4_train.examples import Examples, examples_of, in_time_order, joined
+from r4_train.promotion import MOST_CLICKS, WINDOW, contest, latest, reason_to_wait
+from r4_train.report import quality
+from r4_train.visits import Choice, choices
+
+MOST_POOLED_READERS = 500
+_LEAST_CLICK_LIMIT = 10
+
+
+def train(run: Run) -> Iterable[Outcome]:
+    trainer = _Trainer(run, crowd_activity(run.readers[0], run.started_at - WINDOW, run.started_at))
+    return one_by_one(lambda _, knowledge: trainer.train_for(knowledge))(run)
+
+
+@dataclass
+class _Trainer:
+    run: Run
+    activity: list[Activity]
+    """Empty where there is no crowd, and each reader has a model of their own."""
+
+    def __post_init__(self) -> None:
+        self._crowd = Crowd(self.activity) if self.activity else None
+        self._since = self.run.started_at - WINDOW
+        self._crowd_note = ""
+
+    def train_for(self, knowledge: Knowledge) -> Outcome:
+        settings = self.run.settings
+        examples = self._examples(knowledge)
+        if len(examples):
+            scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
+            knowledge.set_configs({QUALITY_KEY: quality(examples, scorer, load_quality(knowledge)).to_text()})
+        promoted = False
+        if not self._crowd:
+            promoted, note = self._try(
+                Shelf.personal(settings, knowledge.reader), examples.times, examples.clicks, lambda: examples
+            )
+        elif not (note := self._crowd_note):
+            visits = [visit for visits in self._visits_by_reader.values() for visit in visits]
+            times, clicks = np.array([(visit.at, sum(visit.chosen)) for visit in visits], np.int64).reshape(-1, 2).T
+            promoted, note = self._try(Shelf.crowd(settings), times, clicks, lambda: self._pooled(knowledge))
+            self._crowd_note = note
+        return Outcome(len(examples), int(promoted), note=note)
+
+    def _try(self, shelf: Shelf, times: Ints, clicks: Ints, gather: Callable[[], Examples]) -> tuple[bool, str]:
+        if wait := reason_to_wait(times, clicks, 0):
+            return False, wait
+        with shelf.locked():
+            if not self.run.force and (wait := reason_to_wait(times, clicks, shelf.state().tried_through)):
+                return False, wait
+            examples = latest(gather(), self._click_limit)
+            rival = scorer_of(shelf, examples.features)
+            verdict = contest(examples, rival, self.run.started_at)
+            version = shelf.record_attempt(int(times.max()), verdict.winner)
+        if verdict.winner:
+            return True, f"promoted {shelf.name(version)}: {verdict.summary}"
+        return False, f"kept {rival.name}, as a new LightGBM model was not clearly better: {verdict.summary}"
+
+    def _examples(self, knowledge: Knowledge) -> Examples:
+        impressions = knowledge.impressions()
+        visits = choices(impressions, self._since)
+        history = load_history(knowledge, impressions, knowledge.candidates() if visits else [])
+        return examples_of(history, self._crowd, visits, load_parameters(knowledge))
+
+    def _pooled(self, knowledge: Knowledge) -> Examples:
+        counts = Counter({reader: len(visits) for reader, visits in self._visits_by_reader.items() if visits})
+        parts = []
+        with progress("Gathering readers' visits", min(len(counts), MOST_POOLED_READERS)) as advance:
+            for reader, _ in counts.most_common(MOST_POOLED_READERS):
+                parts.append(self._examples(knowledge.as_reader(reader)))
+                advance(1)
+        return in_time_order(joined(parts))
+
+    @cached_property
+    def _visits_by_reader(self) -> dict[str, list[Choice]]:
+        """Tells whether a fit is due without fetching anyone's articles."""
+        by_reader: dict[str, list[Impression]] = {}
+        for item in self.activity:
+            acts = item.opened_at, item.finished_at, item.starred_at, item.less_at
+            by_reader.setdefault(item.reader, []).append(Impression(Article(item.url), item.shown_at, *acts))
+        return {reader: choices(impressions, self._since) for reader, impressions in by_reader.items()}
+
+    @cached_property
+    def _click_limit(self) -> int:
+        limit = self.run.settings.whole_number("TRAIN_POSITIVE_SAMPLE_LIMIT", 0)
+        return limit if limit >= _LEAST_CLICK_LIMIT else MOST_CLICKS
