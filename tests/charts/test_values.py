@@ -158,7 +158,7 @@ def test_pods_share_a_node_unless_their_volumes_reach_several():
 def test_no_pod_opens_sqlite(values):
     for name, pod in pods(render(values)).items():
         if "nfs" in volumes(pod):
-            assert variables(pod).keys() & {"KNOWLEDGE_BASE_API_URL", "R4_MONGODB_URI"}, name
+            assert ("R4_MONGODB_URI" if name == "r4-server" else "KNOWLEDGE_BASE_API_URL") in variables(pod)
             assert settings_of(pod).home.is_relative_to("/tmp")
 
 
@@ -189,6 +189,10 @@ def test_the_network_admits_only_what_is_needed():
     assert admitted(manifests, "r4-mongodb") == {"r4-server"}
     assert admitted(manifests, "r4-server") == everyone
     assert admitted(manifests, "r4-sync-sync") == set()
+
+
+def test_links_in_the_outgoing_feed_use_the_ingress():
+    assert variables(pods(render(EVERY_OPTION))["r4-server"])["R4_PUBLIC_URL"] == "https://r4.example.org"
 
 
 def test_an_ingress_opens_the_server_unless_its_peers_are_named():

@@ -25,6 +25,11 @@ spec:
           command: [r4, serve, --host, 0.0.0.0, --port, "3010", --no-scheduler]
           env:
             {{- $own := dict "R4_FEEDS" (join " " .Values.feeds) "R4_OPEN_ACCESS" (.Values.auth.openAccess | default "") }}
+            {{- /* Commands run with `kubectl exec` then write through the server, not past it. */}}
+            {{- $_ := set $own "KNOWLEDGE_BASE_API_URL" "http://127.0.0.1:3010" }}
+            {{- if and .Values.ingress.enabled .Values.ingress.tlsSecret }}
+            {{- $_ := set $own "R4_PUBLIC_URL" (printf "https://%s" .Values.ingress.host) }}
+            {{- end }}
             {{- include "r4.env" (list . $own) | nindent 12 }}
             - name: R4_MONGODB_URI
               valueFrom:

@@ -1,0 +1,160 @@
+"""The rendered chart at work: its own commands, variables and mounts, on MongoDB, from feeds to a ranked list."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+
+from r4_common.settings import ENCODER_ALIASES
+from r4_workflows.flows import FLOWS, PIPELINE
+from support.helm import render
+from support.node import node_for
+from support.services import program, wait_until
+
+SITE = "http://127.0.0.1:8000"
+TITLES = {
+    "sky": ["A comet brightens at dawn", "Jupiter's moons hide oceans", "How to aim a small telescope"],
+    "kitchen": ["Sourdough needs patience", "Pickling the last cucumbers", "Why risotto is stirred"],
+}
+VALUES = {
+    "feeds": [f"{SITE}/sky.xml"],
+    "encoder": "bert_v2",
+    "shards": 2,
+    "mongodb": {"password": "p@ss/w:rd"},
+    "stream": {"enabled": True, "brokers": "127.0.0.1:9092", "iterations": 2},
+}
+# Falls into the other shard than the default reader.
+COOK = "ada"
+
+# What the entry point of MongoDB's image does on its first start.
+_CREATE_USER = """
+import os, pymongo
+user, password = (os.environ[f"MONGO_INITDB_ROOT_{name}"] for name in ("USERNAME", "PASSWORD"))
+pymongo.MongoClient("127.0.0.1", serverSelectionTimeoutMS=120_000).admin.command(
+    "createUser", user, pwd=password, roles=["root"]
+)
+"""
+
+
+def write_site(folder):
+    folder.mkdir()
+    for topic, titles in TITLES.items():
+        items = ""
+        for number, title in enumerate(titles):
+            items += f"<item><title>{title}</title><link>{SITE}/{topic}{number}.html</link></item>"
+            text = "".join(
+                f"<p>{title}, as part {n} of this long {topic} story goes on to explain.</p>" for n in range(30)
+            )
+            (folder / f"{topic}{number}.html").write_text(f"<html><body><article>{text}</article></body></html>")
+        (folder / f"{topic}.xml").write_text(
+            f"<rss version='2.0'><channel><title>{topic}</title>{items}</channel></rss>"
+        )
+    return folder
+
+
+def put_downloaded_encoder(cache):
+    """The node has no way out. Converting the model is still left to the first step that needs it."""
+    wanted = ["*.json", "vocab.txt", "model.safetensors"]
+    repository = Path(snapshot_download(ENCODER_ALIASES["bert_v2"], allow_patterns=wanted)).parents[1]
+    shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
+
+
+def status_of(node, url):
+    curl = node.on_network(program("curl"), "--silent", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}", url)
+    return int(subprocess.run(curl, capture_output=True).stdout)
+
+
+def start_mongodb(node):
+    container = node.pods["r4-mongodb"]["spec"]["containers"][0]
+    node.start("mongodb", node.container("r4-mongodb", [*container["args"], "--auth"]))
+    env = {variable["name"]: node.value(variable) for variable in container["env"]}
+    subprocess.run(node.on_network(sys.executable, "-c", _CREATE_USER), env=env, check=True)
+
+
+def start_server(node):
+    container = node.pods["r4-server"]["spec"]["containers"][0]
+    server = node.start("server", node.container("r4-server"))
+    probe = f"http://127.0.0.1:{container['ports'][0]['containerPort']}{container['readinessProbe']['httpGet']['path']}"
+    wait_until(lambda: server.poll() is not None or status_of(node, probe) == 200, "the server's probe")
+    assert server.poll() is None, (node.folder / "server.log").read_text()
+    return server
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("node")
+    with node_for(render(VALUES), folder) as node:
+        site = write_site(folder / "site")
+        node.start("site", node.on_network(sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", site, 8000))
+        put_downloaded_encoder(node.claim("r4-nfs") / "cache")
+        start_mongodb(node)
+        node.server = start_server(node)
+        yield node
+
+
+def r4(node, *arguments):
+    """As with `kubectl exec` into the server."""
+    return node.run("r4-server", ["r4", *arguments])
+
+
+def top(node, *arguments):
+    return json.loads(r4(node, "top", "--json", *arguments))
+
+
+def outcomes(printed):
+    return {step: [json.loads(text)["outcome"] for text in texts] for step, texts in printed.items()}
+
+
+@pytest.fixture(scope="module")
+def first_round(node):
+    r4(node, "feeds", "add", f"{SITE}/kitchen.xml", "--user", COOK)
+    return {flow.name: node.run_workflow(f"r4-{flow.name}") for flow in PIPELINE}
+
+
+def test_each_reader_gets_a_ranked_list_of_extracted_articles(node, first_round):
+    for topic, reader in (("sky", ()), ("kitchen", ("--user", COOK))):
+        listed = top(node, *reader)
+        assert sorted(entry["title"] for entry in listed) == sorted(TITLES[topic])
+        assert [entry["score"] for entry in listed] == sorted((entry["score"] for entry in listed), reverse=True)
+        assert all(entry["extracted"] and entry["reason"] for entry in listed)
+
+
+def test_each_shard_serves_one_of_the_readers(first_round):
+    reports = [json.loads(text) for text in first_round["rank"]["rank"]]
+    assert [(report["shard"], report["outcome"], report["went_out"]) for report in reports] == [
+        *((0, "done", 3), (1, "done", 3))
+    ]
+
+
+def test_rank_runs_on_new_feedback_though_the_extractor_has_no_work(node, first_round):
+    r4(node, "feedback", f"{SITE}/kitchen0.html", "finish", "--user", COOK)
+    ended = outcomes(node.run_workflow("r4-rank"))
+    assert (ended["extractor"], sorted(ended["rank"])) == (["skipped"], ["done", "skipped"])
+
+
+@pytest.mark.parametrize("flow", [flow.name for flow in FLOWS if flow not in PIPELINE])
+def test_the_flows_beside_the_pipeline_run(node, first_round, flow):
+    assert node.run_workflow(f"r4-{flow}").keys() == {flow}
+
+
+def test_the_server_asks_for_the_token_and_keeps_nothing_in_its_pod(node, first_round):
+    assert status_of(node, "http://127.0.0.1:3010/knowledge/feed/algorithm/r4") == 401
+    before = top(node)
+    assert "Wrote" in r4(node, "backup", "/tmp/r4.tar.gz")
+    node.server.kill()
+    wait_until(lambda: not status_of(node, "http://127.0.0.1:3010/healthz"), "the server to go")
+    node.server = start_server(node)
+    assert top(node) == before != []
+    assert not list(node.folder.rglob("*.sqlite*"))
+
+
+@pytest.mark.parametrize("component", ["learner", "refeeder", "predictor"])
+def test_the_stream_image_knows_its_deployments_commands(node, component):
+    spec = node.pods[f"r4-{component}"]["spec"]
+    containers = [*spec["containers"], *(spec["initContainers"] if component == "learner" else [])]
+    for command in (container["command"] for container in containers):
+        assert f"Usage: {' '.join(command[:3])}" in node.run(f"r4-{component}", [*command, "--help"])
