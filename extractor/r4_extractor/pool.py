@@ -1,6 +1,7 @@
 """Extracts pages on all cores, in worker processes, so that a page that hangs or crashes costs only itself."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -106,9 +107,11 @@ class _Worker:
 
     def _start(self) -> subprocess.Popen[bytes]:
         # -P keeps the working folder off the import path, and its own session keeps Ctrl-C for the parent.
-        command = [sys.executable, "-P", "-m", "r4_extractor.worker", str(self._seconds)]
+        command = [sys.executable, "-P", "-Wignore", "-m", "r4_extractor.worker", str(self._seconds)]
+        # trafilatura imports numpy, whose idle threads would count against the cap on memory.
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self._process = process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
         )
         # A broken installation fails the stage. It must not be recorded against every page.
         if not _pipes(process)[1].readline():

@@ -1,5 +1,6 @@
 """One process of the pool. In: a JSON line `[url, size, is_utf8]`, then the page. Out: a JSON line."""
 
+import gc
 import json
 import resource
 import signal
@@ -15,6 +16,9 @@ def serve(seconds: int) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_WORKER_BYTES, MAX_WORKER_BYTES))
+    # A page makes thousands of objects, and each collection would walk all that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
     print("ready", flush=True)
     while header := sys.stdin.buffer.readline():
         url, size, is_utf8 = json.loads(header)
