@@ -2,8 +2,11 @@
 
 import duckdb
 
+from r4_common.cores import usable_cores
+
 
 def connect(**config: str) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config={"autoinstall_known_extensions": "false", **config})
+    defaults = {"autoinstall_known_extensions": "false", "threads": str(usable_cores())}
+    connection = duckdb.connect(config={**defaults, **config})
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return connection

@@ -9,6 +9,8 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -95,12 +97,26 @@ class EventLog:
             skipped = int(events["position"].to_numpy().searchsorted(cursor))
             return events.slice(skipped).select(SCHEMA.names), parts[-1].end
 
+    def with_actions(self, actions: Iterable[str]) -> Table:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from r4_collab.events import SCHEMA
+
+        wanted = pc.field("action").isin(list(actions))
+        with self._lock():
+            found = [self._read([part]).filter(wanted).select(SCHEMA.names) for part in self._parts()]
+        return pa.concat_tables([SCHEMA.empty_table(), *found])
+
     def snapshot(self, folder: Path) -> Revision:
         """Links the log's files into `folder`, where later appends and merges do not reach them."""
         folder.mkdir(parents=True)
         with self._lock():
             for part in self._parts():
-                os.link(self.folder / part.name, folder / part.name)
+                try:
+                    os.link(self.folder / part.name, folder / part.name)
+                except OSError:  # Not every shared volume has hard links.
+                    shutil.copyfile(self.folder / part.name, folder / part.name)
             return self.revision()
 
     def erase(self, user: str, items: frozenset[str] | None = None) -> int:
@@ -125,6 +141,9 @@ class EventLog:
             if removed:
                 # Noted before in case this is cut short, and again for whoever read the log meanwhile.
                 self._note_erasure(None, parts[-1].end)
+                # Models that follow the log keep their snapshots beside it.
+                for learned in self.folder.glob("*.npz"):
+                    learned.unlink()
         return removed
 
     def erased_since(self, user: str, cursor: int) -> bool:

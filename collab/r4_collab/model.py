@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
 MAX_ID_LENGTH = 2048
+LATEST_TIME = 7_258_118_400  # the year 2200
+DISLIKES = ("less", "dislike")
+"""Actions that no batch model learns from, and that keep their item off the user's lists."""
 
 
 class Event(NamedTuple):

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 from r4_collab.log import erase_user
+from r4_collab.routes import create_router
 
-from r4_cli.extra_models import following_event_log
+from r4_cli.extra_models import extra_models, following_event_log
 from r4_common.knowledge import NativeKnowledge, connect
 from r4_common.records import Subscription
 from r4_common.settings import Settings
-from r4_knowledge.access import is_open
+from r4_knowledge.access import SERVICE_ONLY, is_open
 from r4_knowledge.app import create_app
 from r4_knowledge.in_process import InProcessTransport
 from r4_knowledge.store import open_store
@@ -47,6 +48,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             current_step=lambda: scheduler.current_step if scheduler else None,
             forget_events=partial(erase_user, settings),
         )
+        app.include_router(create_router(settings, extra_models(settings)), dependencies=SERVICE_ONLY)
         app.mount("/", reader.create_app(services))
         # A laptop's server is off for hours, and its reader should not wait for the next scheduled minute.
         if scheduler and settings.flag("R4_RUN_AT_START", True) and knowledge.polled_feeds():

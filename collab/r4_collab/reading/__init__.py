@@ -11,12 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from r4_collab.events import SCHEMA, Table
+from r4_collab.read_options import ReadOptions, Rejected
 from r4_collab.reading import github
 from r4_collab.reading.cleaning import clean
 from r4_collab.reading.delimited import read_delimited
 from r4_collab.reading.files import File, list_files
 from r4_collab.reading.objects import read_objects, tabulate
-from r4_collab.reading.options import ReadOptions, Rejected
 from r4_common.errors import R4Error
 
 __all__ = ["ReadOptions", "Reading", "Rejected", "read_events"]

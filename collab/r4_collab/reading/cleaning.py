@@ -5,12 +5,10 @@ import pyarrow.compute as pc
 
 from r4_collab.database import connect
 from r4_collab.events import SCHEMA, Table
-from r4_collab.model import MAX_ID_LENGTH
+from r4_collab.model import LATEST_TIME, MAX_ID_LENGTH
+from r4_collab.read_options import EXAMPLES_SHOWN, ReadOptions, Rejected
 from r4_collab.reading.columns import find_columns, plain
-from r4_collab.reading.options import EXAMPLES_SHOWN, ReadOptions, Rejected
 from r4_collab.reading.times import seconds_expression
-
-_YEAR_2200 = 7_258_118_400
 
 _JUDGED = r"""
 SELECT "user", action, item, coalesce(CASE WHEN cause IS NULL THEN floor(seconds)::BIGINT END, 0) AS timestamp,
@@ -62,7 +60,7 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table
     with connect() as database:
         database.register("raw", pa.table(raw))
         seconds, time_note = seconds_expression(database, options)
-        sql = _JUDGED.format(seconds=seconds, longest=MAX_ID_LENGTH, latest=_YEAR_2200, rounded=r"-?\d[.,]\d+E\+\d\d")
+        sql = _JUDGED.format(seconds=seconds, longest=MAX_ID_LENGTH, latest=LATEST_TIME, rounded=r"-?\d[.,]\d+E\+\d\d")
         # A header comes again where files were joined; a file without one has only numbers for names.
         header = {f"{role}_name": names[columns[role]].strip("0123456789 ") for role in ("user", "item")}
         timed = bool(pc.any(pc.not_equal(raw["time"], "")).as_py())

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from r4_collab.reading.options import ReadOptions
+from r4_collab.read_options import ReadOptions
 from r4_common.errors import R4Error
 
 
@@ -63,3 +64,16 @@ def find_columns(names: Sequence[str], options: ReadOptions, required: Sequence[
         if role not in given and [name.strip() for name in names].count(names[index].strip()) > 1:
             raise R4Error(f"two columns are called {names[index]!r}. Rename one of them.")
     return found
+
+
+def find_item_column(names: Sequence[str], options: ReadOptions) -> int:
+    return find_columns(names, for_items(names, options), ("item",))["item"]
+
+
+def for_items(names: Sequence[str], options: ReadOptions) -> ReadOptions:
+    """In a table of items, and only there, a column called `id` names the item."""
+    plain_names = [plain(name) for name in names]
+    has_own = any(name.endswith("id") and name in plain_names for name in _SPELLINGS["item"]) or "item" in plain_names
+    return (
+        replace(options, item_column="id") if "id" in plain_names and not (has_own or options.item_column) else options
+    )

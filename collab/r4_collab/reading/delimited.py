@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from r4_collab.events import Table
-from r4_collab.reading.columns import given_columns, match_columns
+from r4_collab.read_options import ReadOptions, Rejected
+from r4_collab.reading.columns import for_items, given_columns, match_columns
 from r4_collab.reading.files import File
-from r4_collab.reading.options import ReadOptions, Rejected
 from r4_common.errors import R4Error
 
 LINES_ABOVE_HEADER = 30
@@ -62,7 +62,8 @@ def _layout(head: list[str], options: ReadOptions, required: Sequence[str]) -> t
     given = given_columns(options)
     numbered = all(given.get(role, "").isdecimal() for role in required)
     for number, delimiter, names in rows:
-        if match_columns(names, ReadOptions() if numbered else options).keys() >= set(required):
+        sought = ReadOptions() if numbered else options
+        if match_columns(names, sought if "user" in required else for_items(names, sought)).keys() >= set(required):
             return number + 1, delimiter, names
     number, delimiter, names = max(rows[: len(delimiters)] if numbered else rows, key=lambda row: len(row[2]))
     return (number, delimiter, [str(index) for index in range(len(names))]) if numbered else (number, delimiter, names)

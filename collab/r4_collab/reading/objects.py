@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from r4_collab.events import Table
-from r4_collab.reading.options import Rejected
+from r4_collab.read_options import Rejected
 from r4_common.errors import R4Error
 
 # Numbers stay text, so that an id of twenty digits keeps them all.

@@ -2,7 +2,7 @@
 
 import duckdb
 
-from r4_collab.reading.options import ReadOptions
+from r4_collab.read_options import ReadOptions
 from r4_common.errors import R4Error
 
 _UNITS = {

@@ -1,0 +1,1 @@
+"""The subcommands of `r4 collab`."""

@@ -1,0 +1,15 @@
+"""`r4 collab`."""
+
+import typer
+
+from r4_cli.collab import answers, building, events, exports, job
+
+collab = typer.Typer(
+    no_args_is_help=True,
+    help="Recommendations from what many users did. Start with `import LOG`, `build` and `recommend --user U`.",
+)
+for _part in (events, building, answers, exports, job):
+    collab.add_typer(_part.app)
+
+app = typer.Typer()
+app.add_typer(collab, name="collab")

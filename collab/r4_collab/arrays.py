@@ -1,0 +1,38 @@
+"""Arrays on disk, mapped rather than read, so that a model opens at once and processes share its memory."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def save_arrays(folder: Path, **arrays: NDArray[Any]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array, allow_pickle=False)
+
+
+def load_array(folder: Path, name: str) -> NDArray[Any]:
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+
+
+def best(scores: Floats, n: int) -> Ints:
+    """The positions of the `n` highest scores above zero. Of equals, the first."""
+    found = np.flatnonzero(scores > 0)
+    if 0 < n < len(found):
+        values = scores[found]
+        found = found[values >= np.partition(values, -n)[-n]]
+    return found[np.argsort(-scores[found], kind="stable")[:n]]
+
+
+def sum_by(keys: Ints, values: Floats | None, size: int) -> Floats:
+    return np.bincount(keys, values, size).astype(np.float64, copy=False)
+
+
+def offsets_of(counts: Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])

@@ -1,0 +1,86 @@
+"""From the event log to a published build."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from r4_collab.builds import Manifest, builds_folder, publish
+from r4_collab.dataset import Dataset
+from r4_collab.engine import open_engine, spilling_database
+from r4_collab.fitting import fit_models
+from r4_collab.log import EventLog, Revision
+from r4_collab.metadata import read_metadata
+from r4_collab.model import DISLIKES
+from r4_collab.models.base import Training
+from r4_collab.numbering import number_events, require_actions
+from r4_collab.options import BuildOptions
+from r4_common import clock
+from r4_common.console import log
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+
+
+class EmptyLogError(R4Error):
+    def __init__(self) -> None:
+        super().__init__("The event log holds nothing to learn from. Add events with `r4 collab import LOG`.")
+
+
+def build(settings: Settings, options: BuildOptions | None = None) -> Manifest:
+    """Builds the models from the log as it is now. The build in use answers until this one is whole."""
+    options = options or BuildOptions()
+    with workspace(settings) as scratch:
+        revision, data = read_log(settings, options, scratch)
+        notes = fit_into(scratch / "build", settings, data, options)
+        name = f"{clock.now()}-{os.urandom(3).hex()}"
+        (scratch / "build").rename(builds_folder(settings) / name)
+        manifest = Manifest(
+            name, clock.now(), revision, options, len(data), len(data.user_ids), data.catalog.size, notes
+        )
+        publish(settings, manifest)
+    return manifest
+
+
+@contextmanager
+def workspace(settings: Settings) -> Iterator[Path]:
+    """An empty folder beside the builds, for one process at a time."""
+    builds_folder(settings).mkdir(parents=True, exist_ok=True)
+    lock, scratch = FileLock(settings.collab_root / "build.lock"), settings.collab_root / "scratch"
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another build to finish.")
+        lock.acquire()
+    try:
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+
+
+def read_log(settings: Settings, options: BuildOptions, scratch: Path) -> tuple[Revision, Dataset]:
+    revision = EventLog(settings).snapshot(scratch / "log")
+    if not revision.end:
+        raise EmptyLogError
+    with spilling_database(settings, scratch) as database:
+        database.read_parquet([str(path) for path in (scratch / "log").iterdir()]).create_view("log")
+        data = number_events(database, options.primary)
+    if set(data.catalog.actions) <= set(DISLIKES):
+        raise EmptyLogError
+    if options.primary in DISLIKES:
+        raise R4Error(f"{options.primary!r} marks what users do not want. Choose another primary action.")
+    require_actions(data.catalog, [options.primary, options.view_action, *(options.secondary or ())])
+    return revision, data
+
+
+def fit_into(folder: Path, settings: Settings, data: Dataset, options: BuildOptions) -> dict[str, str]:
+    data.save(folder / "events")
+    metadata = read_metadata(settings) if "graph" in options.wanted else {}
+    with open_engine(options.engine, settings, folder.parent) as engine:
+        # Loaded again, the events are mapped from disk instead of held in memory.
+        return fit_models(Training(Dataset.load(folder / "events"), engine, options, metadata), folder)

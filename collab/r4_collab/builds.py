@@ -1,0 +1,127 @@
+"""Finished builds. A pointer names the one in use, so that a new one replaces it in a single rename."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from r4_collab.catalog import Catalog
+from r4_collab.dataset import Dataset
+from r4_collab.formats import read_state, write_state
+from r4_collab.log import EventLog, Revision
+from r4_collab.models.als import Als
+from r4_collab.models.base import ScoringModel
+from r4_collab.models.blend import Blend
+from r4_collab.models.graph import Graph
+from r4_collab.models.llr import Llr
+from r4_collab.models.popular import Popular
+from r4_collab.models.vav import Vav
+from r4_collab.options import ActionWeights, BuildOptions
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+
+_Kind = TypeVar("_Kind", bound=ScoringModel)
+_CLASSES: dict[str, Callable[[Catalog, Path], ScoringModel]] = {
+    "popular": Popular,
+    "llr": Llr,
+    "vav": Vav,
+    "graph": Graph,
+    "als": Als,
+    "blend": Blend,
+}
+
+
+class NoBuildError(R4Error):
+    def __init__(self) -> None:
+        super().__init__("No models are built yet. Run `r4 collab import LOG`, then `r4 collab build`.")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    built_at: int
+    revision: Revision
+    """Of the log that it was built from."""
+    options: BuildOptions
+    events: int
+    users: int
+    items: int
+    notes: dict[str, str]
+    """A few words on each model that was built."""
+
+
+@dataclass(frozen=True)
+class Status:
+    build: Manifest | None
+    newer_events: int
+
+
+class Build:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._models: dict[str, ScoringModel] = {}
+
+    @cached_property
+    def data(self) -> Dataset:
+        return Dataset.load(self.folder / "events")
+
+    def model(self, name: str) -> ScoringModel:
+        if name not in self._models:
+            if not (self.folder / name).exists():
+                raise R4Error(f"The model {name} is not in the latest build. Run `r4 collab build --models {name}`.")
+            self._models[name] = _CLASSES[name](self.data.catalog, self.folder / name)
+        return self._models[name]
+
+    def typed(self, kind: type[_Kind]) -> _Kind:
+        model = self.model(kind.source)
+        assert isinstance(model, kind)
+        return model
+
+
+def builds_folder(settings: Settings) -> Path:
+    return settings.collab_root / "builds"
+
+
+def pointer_path(settings: Settings) -> Path:
+    return builds_folder(settings) / "current.json"
+
+
+def current_manifest(settings: Settings) -> Manifest | None:
+    if not (state := read_state(pointer_path(settings))):
+        return None
+    options: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in state.pop("options").items()
+    }
+    options["weights"] = {action: ActionWeights(*weights) for action, weights in options["weights"].items()}
+    return Manifest(options=BuildOptions(**options), revision=Revision(**state.pop("revision")), **state)
+
+
+def current_status(settings: Settings) -> Status:
+    manifest = current_manifest(settings)
+    return Status(manifest, EventLog(settings).revision().end - (manifest.revision.end if manifest else 0))
+
+
+def current_build(settings: Settings) -> tuple[Manifest, Build]:
+    if not (manifest := current_manifest(settings)):
+        raise NoBuildError
+    folder = builds_folder(settings) / manifest.name
+    if not folder.exists():
+        raise R4Error(f"The build {folder} is gone. Run `r4 collab build`.")
+    return manifest, Build(folder)
+
+
+def publish(settings: Settings, manifest: Manifest) -> None:
+    """Keeps the build before for requests under way, unless it holds events that were erased since."""
+    before = current_manifest(settings)
+    write_state(pointer_path(settings), asdict(manifest))
+    kept = {manifest.name, before.name if before and before.revision.erasures == manifest.revision.erasures else ""}
+    for folder in builds_folder(settings).iterdir():
+        if folder.is_dir() and folder.name not in kept:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove_builds(settings: Settings) -> None:
+    pointer_path(settings).unlink()
+    shutil.rmtree(builds_folder(settings))

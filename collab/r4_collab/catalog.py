@@ -1,0 +1,79 @@
+"""Items and actions by number, which is how the models see them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from r4_collab.arrays import Floats, Ints, Mask, sum_by
+from r4_collab.model import DISLIKES, Event, Query
+
+MAX_HISTORY = 1000
+
+
+@dataclass(frozen=True)
+class History:
+    """One user's latest events, oldest first. An action that the build has not seen is -1."""
+
+    items: Ints
+    actions: Ints
+    times: Ints
+
+    @cached_property
+    def ages(self) -> Ints:
+        """How many distinct moments follow each event: a measure of recency that suits logs of any pace."""
+        steps = np.cumsum(np.diff(self.times, prepend=self.times[:1]) > 0)
+        return steps[-1:] - steps
+
+    def recency(self, half_life: float) -> Floats:
+        return 1 / (1 + self.ages / half_life) ** 2
+
+    def distinct(self, weights: Floats, chosen: Mask | None = None) -> tuple[Ints, Floats]:
+        """Each item once, with the root of the sum of its events' squared weights, so that repeats add ever less."""
+        items, weights = (self.items, weights) if chosen is None else (self.items[chosen], weights[chosen])
+        found, slots = np.unique(items, return_inverse=True)
+        return found, np.sqrt(sum_by(slots, weights**2, len(found)))
+
+
+class Catalog:
+    def __init__(self, items: list[str], actions: list[str], primary: str | None) -> None:
+        self.items, self.actions, self.primary = items, actions, primary
+        self.size = len(items)
+        self._action_numbers = {action: number for number, action in enumerate(actions)}
+        # A filter on metadata gives the same large set request after request.
+        self._mask_of = lru_cache(32)(self._mask)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.items, range(self.size), strict=True))
+
+    def action_number(self, action: str) -> int:
+        return self._action_numbers.get(action, -1)
+
+    def is_primary(self, actions: Ints) -> Mask:
+        return np.ones(len(actions), bool) if self.primary is None else actions == self.action_number(self.primary)
+
+    def find(self, items: Iterable[str]) -> Ints:
+        """Unknown items are left out."""
+        numbers = self.numbers
+        return np.array([numbers[item] for item in items if item in numbers], np.int64)
+
+    def history(self, events: Sequence[Event]) -> History:
+        numbers = self.numbers
+        rows = [
+            (numbers[event.item], self.action_number(event.action), event.timestamp)
+            for event in events[-MAX_HISTORY:]
+            if event.item in numbers and event.action not in DISLIKES
+        ]
+        return History(*np.array(rows, np.int64).reshape(-1, 3).T)
+
+    def allowed(self, query: Query) -> Mask:
+        allowed = np.ones(self.size, bool) if query.among is None else self._mask_of(query.among).copy()
+        allowed[self.find(query.exclude)] = False
+        return allowed
+
+    def _mask(self, items: frozenset[str]) -> Mask:
+        mask = np.zeros(self.size, bool)
+        mask[self.find(items)] = True
+        return mask

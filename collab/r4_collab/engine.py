@@ -1,0 +1,97 @@
+"""Runs the heavy joins. Their SQL is written once, in what DuckDB and Spark have in common."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from r4_collab.database import connect
+from r4_collab.events import Table
+from r4_collab.options import EngineName
+from r4_collab.reading.files import locate
+from r4_common.console import progress
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+
+ROWS_PER_BATCH = 1_000_000
+_ROWS_PER_SLICE = 8_000_000
+
+
+class Engine(Protocol):
+    def put(self, name: str, table: Table) -> None: ...
+
+    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+        """Stores a query's result as a table.
+
+        A join of many `rows` may be run in slices: its SQL then holds `KEY % {slices} = {slice}`.
+        """
+
+    def number(self, sql: str) -> int:
+        """The result of a query for one whole number; 0 for null."""
+
+    def batches(self, name: str) -> Iterator[pa.RecordBatch]: ...
+
+    def save(self, name: str, address: str) -> None:
+        """Writes a table as Parquet files into an empty or missing folder."""
+
+
+class DuckDB:
+    def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
+        self._database = database
+
+    def put(self, name: str, table: Table) -> None:
+        self._database.register(name, table)
+
+    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+        # A slice's hash table fits in memory, which is several times faster than spilling it.
+        slices = rows // _ROWS_PER_SLICE + 1
+        with progress(f"joining {name}", slices) as advance:
+            for number in range(slices):
+                start = f"INSERT INTO {name}" if number else f"CREATE OR REPLACE TABLE {name} AS"
+                self._database.execute(f"{start} {sql.format(slices=slices, slice=number)}")
+                advance(1)
+
+    def number(self, sql: str) -> int:
+        return int(self._database.execute(sql).fetchall()[0][0] or 0)
+
+    def batches(self, name: str) -> Iterator[pa.RecordBatch]:
+        yield from self._database.table(name).to_arrow_reader(ROWS_PER_BATCH)
+
+    def save(self, name: str, address: str) -> None:
+        system, path = locate(address)
+        system.create_dir(path)
+        rows = self._database.table(name).to_arrow_reader(ROWS_PER_BATCH)
+        with pq.ParquetWriter(f"{path}/part-00000.parquet", rows.schema, filesystem=system) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+
+
+@contextmanager
+def spilling_database(settings: Settings, scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    megabytes = settings.whole_number("R4_COLLAB_MEMORY_MB", 1500)
+    try:
+        with connect(memory_limit=f"{megabytes}MB", temp_directory=str(scratch / "spill")) as database:
+            yield database
+    except duckdb.OutOfMemoryException as error:
+        raise R4Error(
+            f"The joins do not fit in {megabytes} MB and the free disk space. Raise R4_COLLAB_MEMORY_MB,"
+            " lower --max-items-per-user, or use --engine spark."
+        ) from error
+
+
+@contextmanager
+def open_engine(name: EngineName, settings: Settings, scratch: Path, shared: str | None = None) -> Iterator[Engine]:
+    """`shared` is a folder or address that Spark's executors reach too, for when they do not reach `scratch`."""
+    if name == "spark":
+        from r4_collab.engine_spark import open_spark
+
+        with open_spark(settings, shared or settings.environment.get("R4_SPARK_WORK_DIR") or str(scratch)) as spark:
+            yield spark
+    else:
+        with spilling_database(settings, scratch) as database:
+            database.execute("SET preserve_insertion_order = false")
+            yield DuckDB(database)

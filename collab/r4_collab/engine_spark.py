@@ -1,0 +1,82 @@
+"""The joins on Spark. Executors write every result as Parquet, so no join's rows pass through the driver."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet as pq
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from r4_collab.engine import ROWS_PER_BATCH
+from r4_collab.events import Table
+from r4_collab.reading.files import locate
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+
+
+class Spark:
+    def __init__(self, session: SparkSession, work: str) -> None:
+        self._session, self._work = session, work
+        self._addresses: dict[str, str] = {}
+        self._serial = count()
+
+    def put(self, name: str, table: Table) -> None:
+        system, path = locate(self._place(name))
+        system.create_dir(path)
+        pq.write_table(table, f"{path}/part-00000.parquet", filesystem=system, row_group_size=ROWS_PER_BATCH)
+        self._register(name)
+
+    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+        self._session.sql(sql.format(slices=1, slice=0)).write.parquet(_for_hadoop(self._place(name)))
+        self._register(name)
+
+    def number(self, sql: str) -> int:
+        return int(self._session.sql(sql).collect()[0][0] or 0)
+
+    def batches(self, name: str) -> Iterator[pa.RecordBatch]:
+        system, path = locate(self._addresses[name])
+        yield from pyarrow.dataset.dataset(path, filesystem=system).to_batches(batch_size=ROWS_PER_BATCH)
+
+    def save(self, name: str, address: str) -> None:
+        self._session.table(name).write.mode("overwrite").parquet(_for_hadoop(address))
+
+    def _place(self, name: str) -> str:
+        self._addresses[name] = f"{self._work}/{next(self._serial)}-{name}"
+        return self._addresses[name]
+
+    def _register(self, name: str) -> None:
+        self._session.read.parquet(_for_hadoop(self._addresses[name])).createOrReplaceTempView(name)
+
+
+@contextmanager
+def open_spark(settings: Settings, folder: str) -> Iterator[Spark]:
+    """Uses the process's session if it has one. Otherwise spark-defaults.conf and R4_SPARK_MASTER set one up."""
+    work = f"{folder.rstrip('/')}/spark-{os.urandom(4).hex()}"
+    system, path = locate(work)
+    borrowed = SparkSession.getActiveSession()
+    builder = SparkSession.builder.appName("r4 collab").config("spark.log.level", "ERROR")
+    builder = builder.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false")
+    if master := settings.environment.get("R4_SPARK_MASTER"):
+        builder = builder.master(master)
+    try:
+        session = borrowed or builder.getOrCreate()
+    except PySparkException as error:
+        raise R4Error(f"Spark did not start ({error}). It needs Java 17 or later; check R4_SPARK_MASTER.") from error
+    system.create_dir(path)
+    try:
+        yield Spark(session, work)
+    finally:
+        if not borrowed:
+            session.stop()
+        system.delete_dir(path)
+
+
+def _for_hadoop(address: str) -> str:
+    if "://" not in address:
+        # A bare path would be looked for on the cluster's default file system.
+        return f"file://{locate(address)[1]}"
+    return address.replace("s3://", "s3a://", 1)

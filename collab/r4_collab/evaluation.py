@@ -1,0 +1,101 @@
+"""Compares the models on the latest fifth of the log, having built them on the rest."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from r4_collab.answering import FALLBACK, fill, make_query
+from r4_collab.building import fit_into, read_log, workspace
+from r4_collab.builds import Build
+from r4_collab.holdout import Case, discounts, hold_out
+from r4_collab.models.popular import Popular
+from r4_collab.options import BuildOptions, Split
+from r4_common.console import progress
+from r4_common.errors import R4Error
+from r4_common.files import replacing
+from r4_common.settings import Settings
+
+_MOST_USERS = 5000
+
+
+@dataclass(frozen=True)
+class Quality:
+    model: str
+    ndcg: float
+    margin: float
+    """Half the width of nDCG's 95% confidence interval over users."""
+    recall: float
+    hit_rate: float
+    coverage: float
+    """The share of all items that were offered to someone."""
+    fallback: float
+    """The share of the results that the popular fallback gave."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    split: Split
+    n: int
+    users: int
+    models: list[Quality]
+    """Best first."""
+
+
+def evaluate(settings: Settings, options: BuildOptions | None = None, split: Split = "time", n: int = 10) -> Evaluation:
+    """The build in use is left as it is."""
+    options = options or BuildOptions()
+    with workspace(settings) as scratch:
+        _, data = read_log(settings, options, scratch)
+        held = hold_out(data, split)
+        cases = held.cases(_MOST_USERS)
+        if not cases:
+            raise R4Error(
+                "No user of the log's first four fifths goes on to choose a new item, so there is nothing to compare"
+                " on. Import more events, or try --split user if they have no times."
+            )
+        fit_into(scratch / "build", settings, held.past, options)
+        build = Build(scratch / "build")
+        models = [_judge(build, name, cases, n) for name in options.wanted]
+    return Evaluation(split, n, len(cases), sorted(models, key=lambda quality: -quality.ndcg))
+
+
+def _judge(build: Build, name: str, cases: list[Case], n: int) -> Quality:
+    data, model, popular = build.data, build.model(name), build.typed(Popular)
+    rows, offered, gains = [], set[str](), discounts(n)
+    with progress(f"judging {name}", len(cases)) as advance:
+        for case in cases:
+            user = data.user_ids[case.user].as_py()
+            query = make_query(user, data.events_of(user), data.catalog.primary)
+            results = fill(model.recommend(query, n), n, popular, model.allowed(query), "")
+            hits = np.isin(data.catalog.find(result.item for result in results), case.wanted)
+            ndcg = gains[: len(hits)] @ hits / gains[: len(case.wanted)].sum()
+            fallback = sum(result.source == FALLBACK for result in results) / max(len(results), 1)
+            rows.append((ndcg, hits.sum() / len(case.wanted), hits.any(), fallback))
+            offered.update(result.item for result in results)
+            advance(1)
+    ndcg, recall, hit_rate, fallback = np.mean(rows, axis=0).tolist()
+    margin = float(1.96 * np.std([row[0] for row in rows]) / len(rows) ** 0.5)
+    return Quality(name, ndcg, margin, recall, hit_rate, len(offered) / data.catalog.size, fallback)
+
+
+def plot(evaluation: Evaluation, target: Path) -> None:
+    """PNG, SVG or PDF, by the name's ending."""
+    from matplotlib.figure import Figure
+
+    figure, models, n = Figure(figsize=(10, 3.4), layout="constrained"), evaluation.models[::-1], evaluation.n
+    panels = {
+        f"nDCG@{n}, with 95% interval": ([model.ndcg for model in models], [model.margin for model in models]),
+        f"Recall@{n}": ([model.recall for model in models], None),
+        "Share of items offered": ([model.coverage for model in models], None),
+    }
+    for axes, (title, (values, margins)) in zip(figure.subplots(1, 3, sharey=True), panels.items(), strict=True):
+        bars = axes.barh([model.model for model in models], values, xerr=margins, color="#3b6ea5")
+        axes.bar_label(bars, fmt="%.3f", padding=3)
+        axes.set_title(title, fontsize=11)
+        axes.margins(x=0.2)
+        axes.spines[["top", "right"]].set_visible(False)
+    cut = "the log" if evaluation.split == "time" else "each user's events"
+    figure.suptitle(f"Models on the latest fifth of {cut}, {evaluation.users:,} users")
+    with replacing(target) as draft:
+        figure.savefig(draft, format=target.suffix[1:].lower(), dpi=130)

@@ -1,0 +1,1 @@
+"""A build's models, handed to other systems."""

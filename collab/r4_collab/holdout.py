@@ -1,0 +1,68 @@
+"""Holds back the latest fifth of a log, to choose weights on, to train the blend on, or to compare models."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from r4_collab.arrays import Floats, Ints, Mask
+from r4_collab.catalog import History
+from r4_collab.dataset import Dataset
+from r4_collab.options import Split
+
+_SHARE_KEPT = 0.8
+
+
+@dataclass(frozen=True)
+class Case:
+    """A user who went on to take the primary action on items that were new to them."""
+
+    user: int
+    history: History
+    had: Ints
+    wanted: Ints
+
+    def allowed(self, size: int) -> Mask:
+        allowed = np.ones(size, bool)
+        allowed[self.had] = False
+        return allowed
+
+
+@dataclass(frozen=True)
+class Holdout:
+    past: Dataset
+    future: Dataset
+
+    def cases(self, limit: int) -> list[Case]:
+        """A sample that is the same each time."""
+        return [case for _, case in zip(range(limit), self._shuffled_cases(), strict=False)]
+
+    def _shuffled_cases(self) -> Iterator[Case]:
+        past, is_primary = self.past, self.past.catalog.is_primary
+        future = self.future.where(is_primary(self.future.actions)).without_dislikes()
+        in_both = np.flatnonzero((np.diff(past.offsets) > 0) & (np.diff(future.offsets) > 0))
+        for user in np.random.default_rng(0).permutation(in_both).tolist():
+            had = past.items[past.span(user)][is_primary(past.actions[past.span(user)])]
+            if len(wanted := np.setdiff1d(future.items[future.span(user)], had)):
+                yield Case(user, past.history(user), had, wanted)
+
+
+def hold_out(data: Dataset, split: Split) -> Holdout:
+    """`time` cuts the whole log at one moment; `user` cuts each user's own events."""
+    if split == "time":
+        is_past = data.times < np.quantile(data.times, _SHARE_KEPT)
+    else:
+        is_past = (
+            np.arange(1, len(data) + 1) - data.offsets[data.users] <= _SHARE_KEPT * np.diff(data.offsets)[data.users]
+        )
+    return Holdout(data.where(is_past), data.where(~is_past))
+
+
+def sample_users(data: Dataset, events: int) -> Dataset:
+    """Whole users, with about that many events in all."""
+    return data.where((np.random.default_rng(0).random(len(data.user_ids)) < events / len(data))[data.users])
+
+
+def discounts(n: int) -> Floats:
+    """What a hit is worth at each of the first `n` places, in nDCG."""
+    return 1 / np.log2(np.arange(n) + 2)

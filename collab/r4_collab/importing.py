@@ -1,0 +1,108 @@
+"""Users' files into the event log and the items' metadata."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import pyarrow as pa
+
+from r4_collab.events import Table
+from r4_collab.log import EventLog
+from r4_collab.metadata import Facts, update_metadata
+from r4_collab.read_options import ReadOptions, Rejected
+from r4_collab.reading import github, naming, read_file, read_table
+from r4_collab.reading.cleaning import as_text
+from r4_collab.reading.columns import find_item_column
+from r4_collab.reading.files import File, list_files
+from r4_common import clock
+from r4_common.console import progress
+from r4_common.settings import Settings
+
+
+@dataclass
+class Imported:
+    added: int = 0
+    known: int = 0
+    """Events that the log held already."""
+    rejected: Rejected = field(default_factory=Rejected)
+    notes: list[str] = field(default_factory=list)
+    """How the files were understood."""
+
+
+def import_events(settings: Settings, addresses: Sequence[str | Path], options: ReadOptions | None = None) -> Imported:
+    """File by file, each whole or not at all. What the log holds already is skipped, so it is safe to run again."""
+    options, imported = options or ReadOptions(), Imported()
+    files = _list(addresses, options)
+    repositories: list[tuple[str, int, Facts]] = []
+    try:
+        with progress("importing files", len(files)) as advance:
+            for file in files:
+                reading = read_file(file, options, imported.rejected)
+                added = EventLog(settings).append(reading.events, skip_known=True)
+                imported.added += added
+                imported.known += len(reading.events) - added
+                imported.notes = list(dict.fromkeys(imported.notes + reading.notes))
+                repositories += map(_dated, reading.repositories)
+                advance(1)
+    finally:
+        if repositories:
+            update_metadata(settings, repositories)
+    return imported
+
+
+def import_items(settings: Settings, addresses: Sequence[str | Path], options: ReadOptions | None = None) -> Imported:
+    """One column names the item; every other becomes a field of it, and an empty cell removes that field."""
+    options, imported = options or ReadOptions(), Imported()
+    updates = []
+    for file in _list(addresses, options):
+        with naming(file):
+            table = read_table(file, options, ("item",), imported.rejected, [])
+            rows = _described(table, options) if table.num_columns else []
+        for item, facts in rows:
+            if item:
+                updates.append((item, clock.now(), facts))
+            elif any(facts.values()):
+                imported.rejected.add("without an item", json.dumps(facts))
+    update_metadata(settings, updates)
+    imported.added = len({item for item, _, _ in updates})
+    return imported
+
+
+def _list(addresses: Sequence[str | Path], options: ReadOptions) -> list[File]:
+    return [file for address in addresses for file in list_files(address, options.name_contains)]
+
+
+def _dated(repository: github.Row) -> tuple[str, int, Facts]:
+    facts = {name: value for name, value in repository.items() if value is not None}
+    item, written, time = facts.pop("item"), str(facts.pop("timestamp", "")), 0
+    # An event without counts must not make older counts look current.
+    with suppress(ValueError, KeyError):
+        facts |= {count: int(facts[count]) for count in ("stars", "forks")}
+        time = int(datetime.fromisoformat(written.replace("/", "-")).timestamp())
+    return item, time, facts
+
+
+def _described(table: Table, options: ReadOptions) -> list[tuple[str, Facts]]:
+    index = find_item_column(table.column_names, options)
+    items = as_text(table.column(index)).to_pylist()
+    columns = {
+        name.strip(): _values(table.column(number))
+        for number, name in enumerate(table.column_names)
+        if number != index and name.strip()
+    }
+    return [(item, {name: values[row] for name, values in columns.items()}) for row, item in enumerate(items)]
+
+
+def _values(column: pa.ChunkedArray) -> list[object]:
+    if pa.types.is_nested(column.type):
+        return list(json.loads(json.dumps(column.to_pylist(), default=str)))
+    return [_list_or_text(text) or None for text in as_text(column).to_pylist()]
+
+
+def _list_or_text(text: str) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(text, parse_constant=str) if text.startswith('["') else text
+    return text

@@ -1,0 +1,60 @@
+"""What the batch models share. Each only scores; choosing the best `n` is done here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from r4_collab.arrays import Floats, Mask, best
+from r4_collab.catalog import Catalog, History
+from r4_collab.dataset import Dataset
+from r4_collab.engine import Engine
+from r4_collab.metadata import Metadata
+from r4_collab.model import Query, Recommendation
+from r4_collab.options import BuildOptions
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Dataset
+    engine: Engine
+    """It holds `data` as the table `events`."""
+    options: BuildOptions
+    metadata: Metadata
+
+
+class Scores(NamedTuple):
+    values: Floats
+    """One for each item of the catalog. Only those above zero are offered."""
+    explain: Callable[[int], str]
+
+
+class ScoringModel(ABC):
+    source: str
+    catalog: Catalog
+
+    @abstractmethod
+    def score(self, history: History, allowed: Mask) -> Scores: ...
+
+    @abstractmethod
+    def likeness(self, item: int) -> Scores: ...
+
+    def recommend(self, query: Query, n: int) -> list[Recommendation]:
+        allowed = self.allowed(query)
+        return self.choose(self.score(self.catalog.history(query.history), allowed), allowed, n)
+
+    def similar(self, item: str, query: Query, n: int) -> list[Recommendation]:
+        if (number := self.catalog.numbers.get(item)) is None:
+            return []
+        allowed = self.catalog.allowed(query)
+        allowed[number] = False
+        return self.choose(self.likeness(number), allowed, n)
+
+    def allowed(self, query: Query) -> Mask:
+        return self.catalog.allowed(query)
+
+    def choose(self, scores: Scores, allowed: Mask, n: int) -> list[Recommendation]:
+        return [
+            Recommendation(self.catalog.items[item], float(scores.values[item]), self.source, scores.explain(item))
+            for item in best(scores.values * allowed, n).tolist()
+        ]

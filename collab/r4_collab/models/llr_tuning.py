@@ -1,0 +1,59 @@
+"""Chooses llr's weights and its sense of recency on held-out events."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from r4_collab.arrays import Floats, best
+from r4_collab.holdout import Case, discounts
+from r4_collab.models.llr import Llr, Weights
+
+FEWEST_CASES = 30
+_MOST_CASES = 600
+_HALF_LIVES = (128, 32, 8)
+_STEPS = (0, 0.03, 0.1, 0.3, 1, 3, 10)
+_CANDIDATES = 100
+_PLACES = 20
+
+
+def choose_weights(trials: Sequence[tuple[Llr, list[Case]]]) -> Weights | None:
+    """Each model was fitted without the future of its cases. None if there are too few to tell."""
+    cases = [(model, case) for model, cases in trials for case in cases[:_MOST_CASES]]
+    if len(cases) < FEWEST_CASES:
+        return None
+    start = trials[0][0].weights
+    _, half_life, weights = max((_search(cases, start, half_life) for half_life in _HALF_LIVES), key=lambda it: it[0])
+    count = len(start.actions)
+    return replace(start, linked=weights[:count], own=weights[count:], half_life=half_life)
+
+
+def _search(cases: list[tuple[Llr, Case]], start: Weights, half_life: float) -> tuple[float, float, list[float]]:
+    """Moves one weight at a time to the step with the best nDCG."""
+    weights = start.linked + start.own
+    evidence, gains = np.zeros((len(cases), _CANDIDATES, len(weights)), np.float32), np.zeros((len(cases), _CANDIDATES))
+    for row, (model, case) in enumerate(cases):
+        size = model.catalog.size
+        totals = np.stack([votes.totals(size) for votes in model.evidence(case.history, half_life)])
+        totals[:, case.had] = 0
+        # Each kind of evidence gets its best items in, whatever weight it ends with.
+        candidates = np.sort(
+            best((totals / np.maximum(totals.max(axis=1, keepdims=True), 1e-9)).max(axis=0), _CANDIDATES)
+        )
+        evidence[row, : len(candidates)] = totals[:, candidates].T
+        gains[row, : len(candidates)] = np.isin(candidates, case.wanted) / discounts(_PLACES)[: len(case.wanted)].sum()
+
+    def quality(weights: list[float]) -> float:
+        scores: Floats = evidence @ np.array(weights, np.float32)
+        order = np.argsort(-scores, axis=1)[:, :_PLACES]
+        return float((np.take_along_axis(gains * (scores > 0), order, axis=1) @ discounts(_PLACES)).mean())
+
+    reached = quality(weights)
+    # The primary action's links keep weight 1, and its own items are dropped from every list anyway.
+    free = [kind for kind in range(len(weights)) if kind % len(start.actions)]
+    for kind in free * 2:
+        for step in _STEPS:
+            tried = [*weights[:kind], step, *weights[kind + 1 :]]
+            if (found := quality(tried)) > reached:
+                reached, weights = found, tried
+    return reached, half_life, weights
