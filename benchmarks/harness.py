@@ -8,7 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.memory import resident_below
+
 R4 = (sys.executable, "-m", "r4_cli")
+_SAMPLE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Usage:
     cpu_seconds: float
     peak_megabytes: float
     output: str
+    together_megabytes: float
+    """The sampled peak of all its processes together; at least `peak_megabytes`."""
 
 
 # A child inherits the peak memory of the process that forks it, so a small launcher stands between.
@@ -63,8 +68,15 @@ def timed(command: Sequence[str | Path], environment: Mapping[str, str] | None =
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     with tempfile.NamedTemporaryFile("r") as report:
         launch = ["taskset", "-c", allowed, sys.executable, "-S", "-c", _LAUNCHER, report.name, *map(str, command)]
-        done = subprocess.run(launch, env={**os.environ, **(environment or {})}, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-4000:]}")
+        variables, together = {**os.environ, **(environment or {})}, 0.0
+        with subprocess.Popen(launch, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+            while True:
+                try:
+                    output, errors = run.communicate(timeout=_SAMPLE_SECONDS)
+                    break
+                except subprocess.TimeoutExpired:
+                    together = max(together, resident_below(Path("/proc", str(run.pid))))
+        if run.returncode:
+            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{errors[-4000:]}")
         seconds, cpu_seconds, peak = map(float, report.read().split())
-    return Usage(seconds, cpu_seconds, peak, done.stdout)
+    return Usage(seconds, cpu_seconds, peak, output, max(together, peak))

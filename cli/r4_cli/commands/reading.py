@@ -1,7 +1,7 @@
 """The list and what became of it: `r4 top`, `feedback` and `why`."""
 
 from enum import StrEnum
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
@@ -9,7 +9,7 @@ from r4_cli.output import print_json
 from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_cli.top import as_row, print_list
 from r4_common.console import log, printable
-from r4_common.records import Action, Feedback
+from r4_common.records import Feedback
 
 app = typer.Typer()
 
@@ -51,7 +51,7 @@ def feedback(
 ) -> None:
     """Record what you did with an article."""
     with open_knowledge(user) as knowledge:
-        knowledge.give_feedback([Feedback(url, cast(Action, reaction.value))])
+        knowledge.give_feedback([Feedback(url, reaction.value)])
     log.info("Recorded. The next `r4 run` learns from it.")
 
 

@@ -91,10 +91,10 @@ class MongoStore(Store):
 
 
 @contextmanager
-def _explained(*also: type[Exception]) -> Iterator[None]:
+def _explained(also: type[Exception] = PyMongoError) -> Iterator[None]:
     try:
         yield
-    except (PyMongoError, *also) as error:
+    except (PyMongoError, also) as error:
         problem = str(error).partition(", Timeout:")[0][:300]
         raise StoreError(f"MongoDB failed: {problem}. Check the server and R4_MONGODB_URI.") from error
 
