@@ -6,7 +6,7 @@ _EXTRA_OF_LIBRARY = {
     for extra, libraries in {
         "embedding": "torch sentence_transformers transformers tokenizers huggingface_hub onnx onnxruntime",
         "sync": "feedparser py3langid",
-        "crawler": "protego charset_normalizer w3lib",
+        "crawler": "protego w3lib",
         "extractor": "trafilatura lxml nh3",
         "rank": "lightgbm",
         "collab": "duckdb pyarrow scipy implicit matplotlib redis threadpoolctl",

@@ -19,7 +19,8 @@ def origin_of(url: str | httpx.URL) -> str:
     """Scheme, host and port. Empty for what is no address."""
     try:
         parsed = httpx.URL(url)
-        return f"{parsed.scheme}://{parsed.netloc.decode()}"
+        default_port = ":443" if parsed.scheme == "https" else ":80"
+        return f"{parsed.scheme}://{parsed.netloc.decode().removesuffix(default_port)}"
     except (httpx.InvalidURL, ValueError):
         return ""
 

@@ -1,6 +1,5 @@
 """One address to one page of HTML text."""
 
-import charset_normalizer
 from w3lib.encoding import html_to_unicode
 
 from r4_common.fetch import Limits, fetch
@@ -16,7 +15,7 @@ _ACCEPT = {"Accept": "text/html, application/xhtml+xml, */*;q=0.1"}
 def fetch_page(url: str, guard: Guard, robots: Robots) -> str:
     """Raises FetchError. robots.txt is obeyed at every redirect."""
     fetched = fetch(url, guard, PAGE_LIMITS, _ACCEPT, lambda hop: robots.check(hop, guard), _check_type)
-    _, text = html_to_unicode(fetched.headers.get("Content-Type"), fetched.body, auto_detect_fun=_likely_encoding)
+    _, text = html_to_unicode(fetched.headers.get("Content-Type"), fetched.body, url=fetched.url)
     if text.startswith("%PDF") or "\0" in text[:100]:
         raise FetchError("not a web page", "it is a binary file")
     if not text.strip():
@@ -27,7 +26,3 @@ def fetch_page(url: str, guard: Guard, robots: Robots) -> str:
 def _check_type(content_type: str) -> None:
     if content_type not in _PAGE_TYPES:
         raise FetchError("not a web page", f"it is {content_type[:100]}")
-
-
-def _likely_encoding(body: bytes) -> str | None:
-    return charset_normalizer.detect(body)["encoding"]

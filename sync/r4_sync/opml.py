@@ -12,6 +12,7 @@ from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_common.records import Subscription
 from r4_common.text import counted, shortened
+from r4_common.urls import without_login
 from r4_sync.addresses import resolved, typed_url
 from r4_sync.xml_text import decoded, unescaped, xml_safe
 
@@ -80,6 +81,8 @@ def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
         attributes: dict[str, str] = {}
         end = 0
         for attribute in _ATTRIBUTE.finditer(outline[2]):
+            if attribute[2] and attribute.end(3) == len(outline[2]):
+                break  # the file is cut short inside this value
             attributes.setdefault(attribute[1].lower(), unescaped(attribute[3] or attribute[4] or "").strip())
             end = attribute.end()
         is_feed = attributes.get("type", "").lower() in ("rss", "atom")
@@ -97,4 +100,5 @@ def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
 
 def _name(attributes: dict[str, str]) -> str:
     name = attributes.get("text") or attributes.get("title") or ""
-    return "" if name == attributes.get("xmlurl") else shortened(" ".join(name.split()), _MAX_NAME_LENGTH)
+    is_address = without_login(name) == without_login(attributes.get("xmlurl", ""))
+    return "" if is_address else shortened(" ".join(name.split()), _MAX_NAME_LENGTH)

@@ -7,7 +7,7 @@ from r4_common import clock, keys
 from r4_common.errors import R4Error
 from r4_common.records import Feed, SubscribedFeed, Subscription
 from r4_common.text import shortened
-from r4_common.urls import is_web_url, url_key
+from r4_common.urls import is_web_url, url_key, without_login
 from r4_knowledge.rules import candidates, config, readers
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Is, one_of
@@ -83,7 +83,7 @@ def resolve(scope: Scope, typed: str) -> str:
 
 def titles(scope: Scope, feed_urls: Iterable[str]) -> dict[str, str]:
     """The reader's own title for each feed, else the feed's, else its address."""
-    names = {url: url for url in feed_urls}
+    names = {url: without_login(url) for url in feed_urls}
     titled = {"title": Is("!=", "")}
     for table, column, owner in ((FEEDS, "url", {}), (SUBSCRIPTIONS, "feed_url", scope.own)):
         rows = scope.store.find(table, owner | titled | {column: one_of(names)}, [column, "title"])
@@ -101,7 +101,7 @@ def with_health(scope: Scope) -> list[SubscribedFeed]:
     for url, row in rows.items():
         feed = Feed(**feeds.get(url, {"url": url}))
         feed.site_url = feed.site_url or row["site_url"]
-        title = row["title"] or feed.title or url
+        title = row["title"] or feed.title or without_login(url)
         subscribed.append(
             SubscribedFeed(feed, title, row["folder"], row["polled"], listed.get(url, 0), read.get(url, 0))
         )
