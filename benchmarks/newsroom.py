@@ -28,12 +28,14 @@ def topic_of(url: str) -> int:
 
 
 class Newsroom:
-    """Its feeds send no validators, so every poll fetches and compares them whole."""
+    """Unless `sends_etags` is set its feeds send no validators, so every poll fetches and compares them whole."""
 
-    def __init__(self, origin: str, feeds: int) -> None:
+    def __init__(self, origin: str, feeds: int, items_per_feed: int) -> None:
+        self.sends_etags = False
+        self.build_date = ""
         self.subscriptions = [Subscription(f"{origin}/feed/{number}") for number in range(feeds)]
         self._origin = origin
-        self._listed: list[deque[FeedItem]] = [deque(maxlen=ITEMS_PER_FEED) for _ in range(feeds)]
+        self._listed: list[deque[FeedItem]] = [deque(maxlen=items_per_feed) for _ in range(feeds)]
         self._chance = random.Random(1)
         self._published = 0
 
@@ -65,7 +67,8 @@ class Newsroom:
                     f"<pubDate>{formatdate(item.published_at)}</pubDate></item>"
                     for item in self._listed[int(number)]
                 )
-                return f"<rss version='2.0'><channel><title>Feed {number}</title>{''.join(items)}</channel></rss>"
+                head = f"<title>Feed {number}</title><lastBuildDate>{self.build_date}</lastBuildDate>"
+                return f"<rss version='2.0'><channel>{head}{''.join(items)}</channel></rss>"
             case ["", "page", topic, _]:
                 chance = random.Random(path)
                 menu = "".join(f"<li><a href='/{link}'>{_sentence(chance, 0, 3)}</a></li>" for link in range(100))
@@ -80,11 +83,18 @@ def _sentence(chance: random.Random, topic: int, words: int) -> str:
 
 
 @contextmanager
-def open_newsroom(feeds: int) -> Iterator[Newsroom]:
+def open_newsroom(feeds: int, items_per_feed: int = ITEMS_PER_FEED) -> Iterator[Newsroom]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             text = newsroom.document(self.path)
+            etag = f'"{hash(text)}"' if newsroom.sends_etags else ""
+            if etag and etag == self.headers["If-None-Match"]:
+                self.send_response(304)
+                self.end_headers()
+                return
             self.send_response(200 if text else 404)
+            if etag:
+                self.send_header("ETag", etag)
             self.send_header("Content-Type", f"text/{'xml' if 'feed' in self.path else 'html'}; charset=utf-8")
             self.end_headers()
             self.wfile.write((text or "").encode())
@@ -96,7 +106,7 @@ def open_newsroom(feeds: int) -> Iterator[Newsroom]:
         request_queue_size = 256
 
     with Server(("127.0.0.1", 0), Handler) as server:
-        newsroom = Newsroom(f"http://127.0.0.1:{server.server_port}", feeds)
+        newsroom = Newsroom(f"http://127.0.0.1:{server.server_port}", feeds, items_per_feed)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield newsroom
