@@ -17,7 +17,6 @@ PRERANK_SIZE = "prerank_item_num"
 MAX_ITEM_NUM = 100_000
 MAX_CONFIG_BYTES = 2**20
 _DEFAULT_SIZE = {RECALL_SIZE: 10_000, PRERANK_SIZE: 3_000}
-_SHORTEST_PLACEHOLDER = 64
 
 
 def size_and_profile(knowledge: Knowledge, size_key: str) -> list[str | None]:
@@ -54,15 +53,15 @@ def _seeds(settings: Settings) -> dict[str, str]:
         raise R4Error(f"{path} is larger than {MAX_CONFIG_BYTES >> 20} MB. Check ALGORITHM_FILE_CONFIG_PATH.")
     try:
         config: dict[str, Any] = json.loads(path.read_bytes())
-        embedding = np.array([float(number) for number in config.get("embedding") or []], np.float32)
+        embedding = np.array(config.get("embedding") or [], np.float32)
+        if embedding.ndim != 1 or not np.isfinite(embedding).all():
+            raise ValueError("embedding is not a list of numbers")
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise R4Error(
             f"{path} cannot be read ({error}). Make it a JSON object with {RECALL_SIZE}, {PRERANK_SIZE}"
             " and, if you wish, a list of numbers as embedding."
         ) from error
     seeds = {key: str(_size(config[key], f"{key} in {path}")) for key in _DEFAULT_SIZE if config.get(key) is not None}
-    # Upstream ships uniform noise, which no encoder gives and which says nothing of a reader.
-    is_placeholder = len(embedding) >= _SHORTEST_PLACEHOLDER and (embedding > 0).all()
-    if embedding.any() and not is_placeholder:
+    if embedding.any():
         seeds[keys.USER_EMBEDDING] = user_embedding_text(embedding, 0)
     return seeds

@@ -41,7 +41,7 @@ def appraise(
     sources = np.full(len(scores), NO_GROUP)
     if profile and profile.interests:
         liked = dots[:, : len(profile.interests)]
-        within = np.flatnonzero(liked.max(axis=1) >= _LEAST_COSINE_WITHIN_AN_INTEREST)
+        (within,) = (liked.max(axis=1) >= _LEAST_COSINE_WITHIN_AN_INTEREST).nonzero()
         sources[within] = liked[within].argmax(axis=1) + 1
     if also_read is not None:
         sources[also_read] = CROWD
@@ -70,12 +70,19 @@ def choose(scores: Floats, feeds: Integers, sources: Integers, size: int) -> Int
     A quarter of the places go round the feeds and a quarter round the sources, each taking its best in turn.
     The rest go by score.
     """
-    order = np.argsort(-scores, kind="stable")
+    order = best_first(scores)
     chosen = np.zeros(len(order), bool)
     for groups in (feeds, sources):
         chosen[reserved(groups[order], size)[0]] = True
     chosen[np.flatnonzero(~chosen)[: size - chosen.sum()]] = True
     return order[chosen]
+
+
+def best_first(scores: Floats) -> Integers:
+    """A stable `argsort(-scores)`. Sorting integers that hold both score and index is several times faster."""
+    bits = (np.float32(0) - scores.astype(np.float32)).view(np.int32).astype(np.int64)
+    rising_with_the_float = bits ^ (bits >> 31 & 0x7FFFFFFF)
+    return np.sort(rising_with_the_float << 32 | np.arange(len(scores))) & 0xFFFFFFFF
 
 
 def reserved(groups: Integers, size: int) -> tuple[Integers, Integers]:

@@ -19,7 +19,7 @@ from r4_common.errors import R4Error
 from r4_common.preferences import Preferences
 from r4_common.profile import Profile
 from r4_common.recall_files import language_file
-from r4_common.selection import appraise, as_points, choose
+from r4_common.selection import appraise, as_points, best_first, choose
 from r4_common.settings import Settings
 from r4_common.urls import is_web_url, url_key
 from r4_prerank.copies import surplus_copies
@@ -82,20 +82,20 @@ def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Set
     key_of = {index: key for key, index in index_of.items()}
     standing = scores.copy()
     standing[[index for key, index in index_of.items() if key in reader.candidates]] += _INCUMBENT_BONUS
-    best_first = sorted(key_of, key=(-standing).tolist().__getitem__)
-    surplus = surplus_copies(entries, best_first)
-    distinct = np.array([index for index in best_first if index not in surplus], np.intp)
+    ordered = [index for index in best_first(standing).tolist() if index in key_of]
+    surplus = surplus_copies(entries, ordered)
+    distinct = np.array([index for index in ordered if index not in surplus], np.intp)
     feed_codes: dict[str, int] = {}
     feeds = np.array([feed_codes.setdefault(entries[index].feed_url, len(feed_codes)) for index in distinct], np.intp)
     chosen = distinct[choose(standing[distinct], feeds, sources[distinct], size)].tolist()
-    chosen += [index for index in best_first if index in surplus][: size - len(chosen)]
+    chosen += [index for index in ordered if index in surplus][: size - len(chosen)]
 
     points, created_at, published_at = as_points(scores), columns.created_at, columns.published_at
     picks = {
         key_of[index]: Pick(entries[index], float(points[index]), int(created_at[index]), int(published_at[index]))
         for index in chosen
     }
-    for index in best_first:
+    for index in ordered:
         if key_of[index] not in picks:
             dropped[SURPLUS_COPY if index in surplus else BELOW_CUT].append(columns.urls[index])
     return Shortlist(picks, dict(dropped))

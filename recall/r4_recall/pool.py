@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from r4_common.selection import Integers, Mask, choose, reserved, reserved_places
+from r4_common.selection import Integers, Mask, best_first, choose, reserved, reserved_places
 from r4_common.vectors import Floats
 
 ROW = np.dtype(
@@ -18,6 +18,7 @@ ROW = np.dtype(
     ]
 )
 """`key` identifies the article; the last three fields are only carried along."""
+_OPAQUE_ROW = np.dtype((np.void, ROW.itemsize))
 Rows = NDArray[np.void]
 
 
@@ -36,7 +37,7 @@ class Pool:
 
     def admits(self, scores: Floats, feeds: Integers, sources: Integers) -> Mask:
         """Which articles still have a chance. The others need not be offered."""
-        floors = np.minimum(self._feed_floors[feeds], self._source_floors[sources])
+        floors = np.minimum(self._feed_floors.take(feeds), self._source_floors.take(sources))
         return scores > np.minimum(floors, self._floor)
 
     def add(self, rows: Rows) -> None:
@@ -50,7 +51,8 @@ class Pool:
         return rows.take(choose(rows["score"], rows["feed"], rows["source"], self._size))
 
     def _distinct(self) -> Rows:
-        rows = np.concatenate(self._parts)
+        # With its fields in view, numpy would copy a row field by field.
+        rows = np.concatenate([part.view(_OPAQUE_ROW) for part in self._parts]).view(ROW)
         keys = np.sort(rows["key"])
         if repeats := int((keys[1:] == keys[:-1]).sum()):
             self.repeats += repeats
@@ -60,7 +62,7 @@ class Pool:
 
     def _trim(self) -> None:
         rows = self._distinct()
-        rows = rows.take(np.argsort(-rows["score"], kind="stable"))
+        rows = rows.take(best_first(rows["score"]))
         if len(rows) >= self._size:
             self._floor = rows["score"][self._size - 1]
         stays = np.arange(len(rows)) < self._size

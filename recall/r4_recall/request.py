@@ -11,7 +11,8 @@ from r4_common import vectors
 from r4_common.algorithm_config import RECALL_SIZE, seeded_size
 from r4_common.knowledge import Knowledge
 from r4_common.profile import Profile, load_profile
-from r4_common.recall_files import recall_folder
+from r4_common.recall_files import recall_folder, recall_paths
+from r4_recall.result import LastResult
 from r4_recall.state import ScanState, load_state
 
 VERSION_KEY = "RECALL_VERSION"
@@ -27,7 +28,7 @@ class Request:
     closed_urls: set[str]
     profile: Profile | None
     also_read: list[str]
-    keeps_last_result: bool
+    last_result: LastResult
     state: ScanState
     """Lists no packages if all are to be read."""
 
@@ -52,9 +53,11 @@ def read_request(knowledge: Knowledge, also_read: list[str], force: bool) -> Req
         closed_at_last_search=len(closed),
     )
     last = load_state(folder)
-    if last and not force and not is_new_version and not _may_want_what_was_cut(state, last, size):
+    last_result = LastResult([] if is_new_version else recall_paths(folder), settings.model_name)
+    starts_afresh = force or is_new_version or last_result.is_damaged
+    if last and not starts_afresh and not _may_want_what_was_cut(state, last, size):
         state = replace(last, closed=closed)
-    return Request(folder, size, feed_urls, closed_urls, profile, also_read, not is_new_version, state)
+    return Request(folder, size, feed_urls, closed_urls, profile, also_read, last_result, state)
 
 
 def _may_want_what_was_cut(present: ScanState, last: ScanState, size: int) -> bool:

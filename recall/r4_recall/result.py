@@ -1,39 +1,64 @@
 """A reader's recall files, read back and written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from r4_common.console import log
 from r4_common.files import replacing
 from r4_common.recall_files import FORMAT, UNKNOWN_LANGUAGE, DamagedRecallFileError, read_recall_file, recall_paths
-from r4_protobuf_entity.entry_pb2 import Entry, RecallFile
+from r4_common.selection import Integers, Mask
+from r4_protobuf_entity.entry_pb2 import RecallFile
 from r4_recall.pool import Rows
-from r4_recall.scan import BLOCK_ENTRIES, Scan
+from r4_recall.scan import Block, Scan, keys_of
 
+_ENTRIES_PER_BLOCK = 4000
 _ENTRIES_PER_WRITE = 250
 
 
 class LastResult:
-    def __init__(self, folder: Path, model_name: str) -> None:
-        self._folder = folder
-        self._model_name = model_name
-        self.is_damaged = False
+    """Leaves out the files of another encoder, and upstream's, which do not name theirs."""
 
-    def __iter__(self) -> Iterator[Sequence[Entry]]:
-        """Passes over the files of another encoder, and upstream's, which do not name theirs."""
-        for path in recall_paths(self._folder):
+    def __init__(self, paths: Iterable[Path], model_name: str) -> None:
+        self.is_damaged = False
+        self._paths = []
+        identities = [np.empty(0, np.int64)]
+        for path in paths:
             try:
                 recalled = read_recall_file(path)
             except DamagedRecallFileError as error:
                 log.warning("%s, and is made anew", error)
                 self.is_damaged = True
                 continue
-            if recalled.model_name == self._model_name:
-                for entry in recalled.entries:
+            if recalled.model_name == model_name:
+                self._paths.append(path)
+                entries = recalled.entries[:]
+                identities.append(keys_of(each.url for each in entries) ^ keys_of(each.feed_url for each in entries))
+        self._identities = np.sort(np.concatenate(identities))
+        self._is_replaced = np.zeros(len(self._identities), bool)
+
+    def give_way_to(self, block: Block, is_new: Mask) -> None:
+        """An entry that is read from a package again, reissued or not, replaces the kept one."""
+        if len(self._identities):
+            places, is_kept = self._find(block)
+            self._is_replaced[places[is_kept & is_new]] = True
+
+    def blocks(self, scan: Scan) -> Iterator[tuple[Block, Mask]]:
+        """Each comes with the entries that still stand."""
+        for path in self._paths:
+            entries = read_recall_file(path).entries
+            for start in range(0, len(entries), _ENTRIES_PER_BLOCK):
+                part = entries[start : start + _ENTRIES_PER_BLOCK]
+                for entry in part:
                     entry.recall_point = 0  # The new score is appended, so the old one would pile up.
-                for start in range(0, len(recalled.entries), BLOCK_ENTRIES):
-                    yield recalled.entries[start : start + BLOCK_ENTRIES]
+                block = Block(part, scan, scan.now)
+                yield block, ~self._is_replaced[self._find(block)[0]]
+
+    def _find(self, block: Block) -> tuple[Integers, Mask]:
+        places = np.minimum(np.searchsorted(self._identities, block.identities), len(self._identities) - 1)
+        return places, self._identities[places] == block.identities
 
 
 def draft_result(folder: Path, best: Rows, also_read: Sequence[str], scan: Scan, commit: ExitStack) -> None:

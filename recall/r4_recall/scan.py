@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from r4_common.console import log, progress
-from r4_common.entry_columns import EntryColumns
+from r4_common.entry_columns import OTHER_LANGUAGE, TOO_OLD, EntryColumns
 from r4_common.packages import CorruptPackageError, read_pieces
 from r4_common.recall_files import language_file
 from r4_common.selection import Integers, Mask
@@ -18,7 +18,6 @@ from r4_recall.listing import Package
 from r4_recall.pool import ROW, Rows
 from r4_recall.spool import Spool
 
-BLOCK_ENTRIES = 4000
 UNKNOWN_FEED = 0
 LANGUAGE_LEFT_OUT = -1
 
@@ -38,25 +37,30 @@ class Scan:
         self.set_aside: list[str] = []
         """The paths of corrupt packages."""
 
-    def blocks(self, packages: dict[int, Package]) -> Iterator[tuple["Block", Integers]]:
+    def blocks(self, packages: dict[int, Package], size: int) -> Iterator[tuple["Block", Integers]]:
         """Each block comes with the number of the package that each entry is from."""
         entries: list[Entry] = []
         numbers: list[int] = []
         # An entry without a sound time of its own is aged from its package's.
         starts = np.full(max(packages, default=0) + 1, self.now)
         starts[list(packages)] = [min(package.start or self.now, self.now) for package in packages.values()]
+
+        def block() -> tuple[Block, Integers]:
+            origins = np.array(numbers)
+            return Block(entries, self, starts[origins]), origins
+
         with progress("Reading packages", len(packages)) as advance:
             for number, package in packages.items():
                 for entry_list in self._pieces(package):
-                    for start in range(0, len(entry_list), BLOCK_ENTRIES):
-                        entries += entry_list[start : start + BLOCK_ENTRIES]
+                    for start in range(0, len(entry_list), size):
+                        entries += entry_list[start : start + size]
                         numbers += [number] * (len(entries) - len(numbers))
-                        if len(entries) >= BLOCK_ENTRIES:
-                            yield Block(entries, self, starts[numbers]), np.array(numbers)
+                        if len(entries) >= size:
+                            yield block()
                             entries, numbers = [], []
                 advance(1)
         if entries:
-            yield Block(entries, self, starts[numbers]), np.array(numbers)
+            yield block()
 
     def language_code(self, language: str) -> int:
         name = language_file(language, self.settings.languages)
@@ -82,14 +86,27 @@ class Block(EntryColumns):
         self._entries = entries
         self._spool = scan.spool
         count = len(entries)
-        feed_urls = [entry.feed_url for entry in entries]
+        self._feed_urls = [entry.feed_url for entry in entries]
         languages = [entry.language for entry in entries]
         code_of = {language: scan.language_code(language) for language in set(languages)}
-        self.feeds = np.fromiter(map(scan.feed_codes.get, feed_urls, repeat(UNKNOWN_FEED)), np.intp, count)
+        self.feeds = np.fromiter(map(scan.feed_codes.get, self._feed_urls, repeat(UNKNOWN_FEED)), np.intp, count)
         self.languages = np.fromiter(map(code_of.get, languages), np.intp, count)
         self.keys = keys_of(self.urls)
+        self.newest_created_at = int(self.created_at.max(initial=0))
+        flaws = (
+            ("without an address", self.keys == hash("")),
+            (OTHER_LANGUAGE, self.languages == LANGUAGE_LEFT_OUT),
+            (TOO_OLD, self.too_old),
+        )
+        self.flaws = [(cause, fails) for cause, fails in flaws if fails.any()]
+        """What keeps entries from every reader."""
         self._rows = np.zeros(count, ROW)
         self._rows["key"], self._rows["feed"], self._rows["language"] = self.keys, self.feeds, self.languages
+
+    @cached_property
+    def identities(self) -> Integers:
+        """Like `keys`, but they tell an article's entries in two feeds apart."""
+        return self.keys ^ keys_of(self._feed_urls)
 
     def holds(self, keys: Integers) -> Mask:
         """Marks the entries that have one of these keys."""

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from r4_common.batches import batches
-from r4_common.entry_columns import CLOSED, NO_VECTOR, OTHER_LANGUAGE, TOO_OLD
+from r4_common.entry_columns import CLOSED, NO_VECTOR
 from r4_common.selection import Mask, appraise, source_count
 from r4_common.vectors import Floats
 from r4_recall.pool import Pool
 from r4_recall.request import Request
-from r4_recall.scan import LANGUAGE_LEFT_OUT, Block, Scan, keys_of
+from r4_recall.scan import Block, Scan, keys_of
 
 MAX_DROPS_PER_CAUSE = 1000
 _PROBES_PER_PRODUCT = 512
@@ -31,26 +31,22 @@ class Sieve:
         self.pool = Pool(request.size, len(self._subscribed), source_count(request.profile))
 
     def offer(self, block: Block, is_new: Mask, usable: Mask, dots: Floats) -> None:
-        passing = is_new & self._subscribed[block.feeds]
-        self.came_in += int(np.count_nonzero(is_new))
-        self.dropped["from a feed that is muted or not subscribed"] += int(np.count_nonzero(is_new & ~passing))
-        for cause, fails in (
-            ("without an address", block.keys == hash("")),
-            (CLOSED, block.holds(self._closed)),
-            (OTHER_LANGUAGE, block.languages == LANGUAGE_LEFT_OUT),
-            (TOO_OLD, block.too_old),
-            (NO_VECTOR, ~usable),
-        ):
-            if len(failed := np.flatnonzero(passing & fails)):
+        passing = is_new & self._subscribed.take(block.feeds)
+        came_in = int(np.count_nonzero(is_new))
+        self.came_in += came_in
+        self.dropped["from a feed that is muted or not subscribed"] += came_in - int(np.count_nonzero(passing))
+        for cause, fails in ((CLOSED, block.holds(self._closed)), *block.flaws, (NO_VECTOR, ~usable)):
+            if len(failed := (passing & fails).nonzero()[0]):
                 self.dropped[cause] += len(failed)
                 named = self.dropped_urls[cause]
                 named += [block.urls[index] for index in failed[: MAX_DROPS_PER_CAUSE - len(named)]]
                 passing[failed] = False
         self.passed += int(np.count_nonzero(passing))
-        self.newest_created_at = int(block.created_at.max(where=passing, initial=self.newest_created_at))
+        if block.newest_created_at > self.newest_created_at:
+            self.newest_created_at = int(block.created_at.max(where=passing, initial=self.newest_created_at))
 
         scores, sources = appraise(self.request.profile, dots, block.age_penalty, block.holds(self._also_read))
-        admitted = np.flatnonzero(passing & self.pool.admits(scores, block.feeds, sources))
+        (admitted,) = (passing & self.pool.admits(scores, block.feeds, sources)).nonzero()
         rows = block.rows(admitted)
         rows["score"], rows["source"] = scores[admitted], sources[admitted]
         self.pool.add(rows)

@@ -44,7 +44,3 @@ def load_state(folder: Path) -> ScanState | None:
 def save_state(folder: Path, state: ScanState) -> None:
     stored = {"format": _FORMAT, "files": recall_stamps(folder), "scan": vars(state)}
     write_atomically(folder / _FILE_NAME, json.dumps(stored).encode())
-
-
-def forget_state(folder: Path) -> None:
-    (folder / _FILE_NAME).unlink(missing_ok=True)

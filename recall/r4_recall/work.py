@@ -16,11 +16,11 @@ from r4_common.text import counted
 from r4_recall.crowd import picks_by_reader
 from r4_recall.listing import Package, list_packages
 from r4_recall.request import VERSION_KEY, read_request
-from r4_recall.result import LastResult, draft_result
-from r4_recall.scan import Block, Scan
+from r4_recall.result import draft_result
+from r4_recall.scan import Scan
 from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, cosines
 from r4_recall.spool import Spool
-from r4_recall.state import forget_state, save_state
+from r4_recall.state import save_state
 
 _PACKAGES_NAMED = 3
 # One reader's turn on the processor hides the others' waits for knowledge and the disk.
@@ -77,29 +77,21 @@ def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sie
         read = set(sieve.request.state.packages)
         is_unread[sieve] = np.array([package.stamp not in read for package in packages], bool)
     needed = np.flatnonzero(np.any(list(is_unread.values()), axis=0)).tolist()
-    for block, numbers in scan.blocks({number: packages[number] for number in needed}):
-        is_new = {sieve: unread[numbers] for sieve, unread in is_unread.items()}
+    # A small block stays in the processor's cache; a large one spreads the cost of each reader's turn.
+    size = min(1000 * len(sieves) + 1000, 8000)
+    for block, numbers in scan.blocks({number: packages[number] for number in needed}, size):
+        is_new = {sieve: unread.take(numbers) for sieve, unread in is_unread.items()}
         for sieve, usable, dots in cosines(block, [sieve for sieve in sieves if is_new[sieve].any()]):
+            sieve.request.last_result.give_way_to(block, is_new[sieve])
             sieve.offer(block, is_new[sieve], usable, dots)
-
-
-def _offer_last_result(sieve: Sieve, scan: Scan) -> None:
-    """It comes after the packages, so that a reissued entry replaces the kept one."""
-    request = sieve.request
-    last_result = LastResult(request.folder, scan.settings.model_name)
-    for entries in last_result if request.keeps_last_result else ():
-        block = Block(entries, scan, scan.now)
-        for _, usable, dots in cosines(block, [sieve]):
-            sieve.offer(block, np.ones(len(entries), bool), usable, dots)
-    if last_result.is_damaged and request.state.packages:
-        forget_state(request.folder)
-        raise R4Error(f"The last result in {request.folder} is damaged. Run recall again to make it anew.")
 
 
 def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
     request, settings = sieve.request, scan.settings
     with ExitStack() as commit, scan.spool.borrowed():
-        _offer_last_result(sieve, scan)
+        for block, stands in request.last_result.blocks(scan):
+            for _, usable, dots in cosines(block, [sieve]):
+                sieve.offer(block, stands, usable, dots)
         if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
             raise R4Error(no_vector_advice(settings, request.profile))
         if not packages and not sieve.came_in and request.feed_urls:

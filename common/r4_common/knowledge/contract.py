@@ -130,7 +130,7 @@ class Knowledge:
 
     def candidate_scores(self) -> dict[str, float | None]:
         """Each candidate's prerank score by address. None marks one that has to be added again."""
-        scores: dict[str, float | None] = dict.fromkeys(self.connection.get(f"/entry/algorithm/{self.source}") or [])
+        scores: dict[str, float | None] = dict.fromkeys(self._entry_urls())
         return scores | {entry["url"]: records.prerank_score(row) for row, entry in self._rows_with_entries()}
 
     def add_candidates(self, scored: Iterable[tuple[Article, float]]) -> None:
@@ -192,7 +192,10 @@ class Knowledge:
 
     def closed_urls(self) -> set[str]:
         """What this reader read, starred or turned down."""
-        flagged = {entry["url"] for entry in self._source_entries(self.source) if records.is_kept(entry)}
+        entries = list(self._source_entries(self.source))
+        if len(entries) < len(self._entry_urls()):
+            entries += [entry for _, entry in self._rows_with_entries()]
+        flagged = {entry["url"] for entry in entries if records.is_kept(entry)}
         return flagged | {impression.article.url for impression in self.impressions() if impression.closed}
 
     def activity(self, since: int = 0) -> list[Activity]:
@@ -202,7 +205,7 @@ class Knowledge:
     def _config(self, key: str, scope: str) -> Any:
         # Upstream's server keeps no revisions, so a checksum of the data stands in.
         if key == keys.FEEDBACK:
-            return _checksum([records.reaction(row) for row in self._pages("/impression", source=self.source)])
+            return _checksum([records.reaction(row) for row in self._pages("/impression", source=scope)])
         if key == keys.SUBSCRIPTIONS:
             return _checksum(self.feed_urls())
         return self.connection.find(f"/config/{scope}/{key}")
@@ -221,6 +224,9 @@ class Knowledge:
             offset += len(items)
             if not items or offset >= int(page["count"]):
                 return
+
+    def _entry_urls(self) -> list[str]:
+        return list(self.connection.get(f"/entry/algorithm/{self.source}") or [])
 
     def _source_entries(self, source: str) -> Iterator[Row]:
         """All but those that wait for the extractor, whose listing cannot be paged."""
