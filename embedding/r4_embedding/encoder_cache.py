@@ -64,7 +64,7 @@ def _folder_of(settings: Settings) -> Path:
     """A model in a folder gets a new copy when its files change. One from the hub keeps its first."""
     source = Path(settings.encoder).expanduser()
     files = sorted(path for path in source.rglob("*") if path.is_file()) if source.is_dir() else []
-    stamps = [(str(path.relative_to(source)), path.stat().st_size, int(path.stat().st_mtime)) for path in files]
+    stamps = [(str(path.relative_to(source)), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     identity = hashlib.sha256(repr((settings.encoder, stamps)).encode()).hexdigest()[:16]
     root = Path(settings.environment.get("R4_ENCODER_CACHE") or user_cache_path("r4") / "encoders").expanduser()
     return root / f"v{FORMAT_VERSION}" / f"{source.name}-{identity}"

@@ -35,6 +35,7 @@ def can_export(model: SentenceTransformer) -> bool:
     return (
         config.model_type == "bert"
         and config.hidden_act == "gelu"
+        and not config.is_decoder
         and pooling.pooling_mode in ("mean", "cls")
         and hasattr(model.tokenizer, "backend_tokenizer")
         and not (model.default_prompt_name or model.truncate_dim)

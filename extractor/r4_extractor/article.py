@@ -1,5 +1,6 @@
-"""One page to one article. Our own rules read it first; where they find little, trafilatura gives a second opinion."""
+"""One page to one article. Our own rules read it first; where they are unsure, trafilatura gives a second opinion."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urljoin
@@ -13,9 +14,9 @@ from r4_common.records import Extraction
 from r4_common.urls import is_web_url
 from r4_extractor.body import find_body
 from r4_extractor.furniture import mark_furniture
-from r4_extractor.head import read_head
+from r4_extractor.head import read_head, text_for_search_engines
 from r4_extractor.headline import find_headline
-from r4_extractor.outline import Outline, length_of
+from r4_extractor.outline import Outline, Passage, length_of
 from r4_extractor.phrases import notice
 from r4_extractor.render import render
 from r4_extractor.roles import Role
@@ -24,6 +25,7 @@ from r4_extractor.trim import trim
 MAX_TAGS = 300_000
 _SCANT, _SHORT, _LONGEST_NOTICE = 100, 1000, 2500
 _CLOSE_RIVAL = 0.25
+_PARAGRAPH_END = re.compile(r"</(?:p|li|h\d)>")
 
 
 @dataclass(frozen=True)
@@ -52,46 +54,54 @@ def extract_article(url: str, markup: str | bytes) -> Extraction:
     root.extend(list(root.itersiblings()))
 
     outline = Outline(root, read_head(root, url))
-    reading = _read(outline, page)
-    if cause := _notice_in_place_of(reading, outline):
+    reading = _read(outline)
+    if cause := _fault_of(reading, outline):
         return Extraction(url, error=cause)
     base = outline.head.base
     return Extraction(url, safe_html(reading.html, base), "\n\n".join(reading.paragraphs), _picture(outline, base))
 
 
-def _read(outline: Outline, page: str) -> _Reading:
+def _read(outline: Outline) -> _Reading:
     mark_furniture(outline)
     headline = find_headline(outline)
     body = find_body(outline, headline)
     content = trim(body, outline, headline)
     ours = _Reading(render(content, body.box), content.paragraphs())
-    is_astray = any(box.role is Role.ELSEWHERE and not box.holds(headline) for box in body.core.lineage())
-    if is_astray and ours.length < _SHORT:
-        ours = _Reading("", [])
     if ours.length >= _SHORT or (ours.length >= _SCANT and body.rivalry < _CLOSE_RIVAL):
         return ours
-    theirs = _second_opinion(page)
-    return theirs if theirs.length > 2 * max(ours.length, _SCANT) else ours
+    carried = text_for_search_engines(outline.root.element)
+    others = map(_from_html, (_second_opinion(outline, headline), carried))
+    enough = 2 * max(ours.length, _SCANT)
+    return next((other for other in others if other.length > enough and not _notice_in(other)), ours)
 
 
-def _second_opinion(page: str) -> _Reading:
-    """It also finds a text that the page carries only as data for its scripts."""
-    html = trafilatura.extract(
+def _second_opinion(outline: Outline, headline: Passage | None) -> str:
+    """On the page less its comments, which would pass for the rest of a short post."""
+    for box in outline.boxes:
+        if box.role is Role.ELSEWHERE and not box.holds(headline):
+            box.element.clear(keep_tail=True)
+    page = etree.tostring(outline.root.element, method="html", encoding="unicode")
+    found = trafilatura.extract(
         page, output_format="html", favor_precision=True, include_comments=False, include_links=True, deduplicate=False
     )
-    return _Reading(html or "", [text for line in (html or "").splitlines() if (text := plain_text(line))])
+    return found or ""
 
 
-def _notice_in_place_of(reading: _Reading, outline: Outline) -> str:
+def _from_html(html: str) -> _Reading:
+    return _Reading(html, [text for part in _PARAGRAPH_END.split(html) if (text := plain_text(part))])
+
+
+def _notice_in(reading: _Reading) -> str:
+    length = reading.length
+    notices = {text: kind for text in reading.paragraphs if length <= _LONGEST_NOTICE and (kind := notice(text))}
+    return next(iter(notices.values())) if sum(map(length_of, notices)) > 0.3 * length else ""
+
+
+def _fault_of(reading: _Reading, outline: Outline) -> str:
     """Why this is no article, if it is none."""
     length = reading.length
-    if length > _LONGEST_NOTICE:
-        return ""
-    notices = {text: kind for text in reading.paragraphs if (kind := notice(text))}
-    if notices and sum(map(length_of, notices)) > 0.3 * length:
-        return next(iter(notices.values()))
-    if length >= _SHORT / 2:
-        return ""
+    if (kind := _notice_in(reading)) or length >= _SHORT / 2:
+        return kind
     # Little was found, so the title may tell, and with nothing found, any passage may.
     hints = [*outline.head.titles, *(each.text for each in outline.passages if not length or each.box.tag == "h1")]
     return next(filter(None, map(notice, hints)), "" if length else "no text")

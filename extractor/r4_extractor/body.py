@@ -19,7 +19,6 @@ _ABOVE_THE_HEADLINE = 0.3
 _HALVING_DISTANCE = 1000
 _DISTANCE_PER_PASSAGE = 40
 
-_WORTH_OF_SCRAPS = 0.02
 _SUBSTANTIAL = 500
 
 
@@ -57,19 +56,13 @@ def _scores(outline: Outline, headline: Passage | None) -> dict[Box, float]:
             return _ABOVE_THE_HEADLINE
         return 1 / (1 + max(0.0, distance[box.start] - distance[headline.index]) / _HALVING_DISTANCE)
 
-    return {
-        box: score
-        for box, prose in _gathered_prose(outline, headline).items()
-        if prose
-        and (
-            score := prose
-            * trust[box]
-            * (1 - box.linked / box.length)
-            * nearness(box)
-            * (_CALLED_THE_BODY if in_body[box] else 1)
-        )
-        > 0
-    }
+    scores = {}
+    for box, prose in _gathered_prose(outline, headline).items():
+        # A footer or a comment is never the article of a page that has none.
+        if prose > (2 * _SUBSTANTIAL if trust[box] <= _TRUST[Role.ELSEWHERE] else 0) and box.linked < box.length:
+            naming = trust[box] * (_CALLED_THE_BODY if in_body[box] else 1)
+            scores[box] = prose * naming * nearness(box) * (1 - box.linked / box.length)
+    return scores
 
 
 def _gathered_prose(outline: Outline, headline: Passage | None) -> dict[Box, float]:
@@ -79,12 +72,18 @@ def _gathered_prose(outline: Outline, headline: Passage | None) -> dict[Box, flo
         total = 0.0
         for child in box.children:
             if isinstance(child, Passage):
-                # Scraps decide only where nothing reads like prose, as in a post of three words.
-                total += 0 if child is headline else child.prose or _WORTH_OF_SCRAPS * (child.length - child.linked)
+                total += 0 if child is headline else child.prose or _worth_of_scrap(child)
             elif child.role <= Role.PLAIN:
                 total += gathered[child] * (1 if _is_part_of_a_text(child) else _ONE_BOX_FURTHER_OUT)
         gathered[box] = total
     return gathered
+
+
+def _worth_of_scrap(passage: Passage) -> float:
+    """Scraps decide only where little reads like prose, as in a poem or a post of three words."""
+    box = passage.box
+    is_in_body = Role.BODY in (box.role, box.parent and box.parent.role)
+    return (passage.length - passage.linked) * (0.5 if is_in_body else 0.02)
 
 
 def _is_part_of_a_text(box: Box) -> bool:

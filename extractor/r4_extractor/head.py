@@ -1,7 +1,10 @@
 """What a page says about itself."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from html import escape, unescape
 
 from lxml.etree import _Element as Element
 
@@ -38,6 +41,18 @@ def read_head(root: Element, url: str) -> Head:
         base=next((base.get("href", "") for base in root.iter("base") if _site_of(base.get("href", ""))), url),
         site=_site_of(address),
     )
+
+
+def text_for_search_engines(root: Element) -> str:
+    """As HTML. A page that scripts draw often carries its text as schema.org data."""
+    bodies: list[object] = []
+    for script in root.iterfind(".//script[@type='application/ld+json']"):
+        with suppress(ValueError, RecursionError):
+            json.loads(script.text or "", strict=False, object_hook=lambda item: bodies.append(item.get("articleBody")))
+    text = next((body for body in bodies if isinstance(body, str)), "")
+    # Lone surrogates, which JSON can carry, cannot be stored.
+    lines = text.encode(errors="replace").decode().splitlines()
+    return "".join(lines if "</p>" in text else (f"<p>{escape(unescape(line))}</p>" for line in lines if line.strip()))
 
 
 def _site_of(link: str) -> str:

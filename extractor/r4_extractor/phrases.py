@@ -26,7 +26,8 @@ _APPEAL = _any_of(
     r"(sign up|subscribe) (for|to|here|now|today)\b.{0,80}(newsletter|inbox|e-?mail|channel)",
     r"^\W*follow .{0,50} on (twitter|x|facebook|instagram|telegram)\b",
     r"^\W*click here\b|^(like|liked|enjoyed) (this|the) (story|article|post)\?",
-    r"all rights reserved|^\W*(copyright )?©|^\W*(责任编辑|责编|编辑|免责声明|版权声明) ?[:：]|未经.{0,12}(授权|许可).{0,8}转载",
+    r"all rights reserved|^\W*(copyright )?©",
+    r"^\W*(责任编辑|责编|编辑|免责声明|版权声明) ?[:：]|未经.{0,12}(授权|许可).{0,8}转载",
 )
 _CONSENT = _any_of(
     r"\b(we|(web)?site|partners)\b.{0,40}\b(uses?|store|set)\b.{0,30}cookies",
@@ -37,12 +38,14 @@ _CONSENT = _any_of(
 _SCRIPTS_NEEDED = _any_of(
     r"(please|must|need to|have to) (enable|turn on|activate|allow) javascript|(enable|turn on) javascript (and|to|in)",
     r"javascript (is|must be|seems to be|appears to be) (currently )?(required|disabled|enabled|not|turned off)",
-    r"(site|page|app|application) (requires|needs) javascript|without javascript enabled|browser.{0,30}support javascript",
+    r"(site|page|app|application) (requires|needs) javascript|without javascript enabled",
+    r"browser.{0,30}support javascript",
     r"javascript.{0,30}aktivier|(aktivieren|activez|activer|activa|habilit[ae]|attiva|включите)\b.{0,20}javascript",
     r"(启用|开启|打开).{0,8}javascript|javascript.{0,8}有効",
 )
 _REFUSAL = _any_of(
-    r"(verify(ing)?|confirm|prove) (that )?you( are|.re) (a )?(human|not a robot)|are you a robot|checking your browser",
+    r"(verify(ing)?|confirm|prove) (that )?you( are|.re) (a )?(human|not a robot)",
+    r"are you a robot|checking your browser",
     r"^access (to this page has been )?denied|you don.t have permission to access|you have been blocked",
     r"^(error )?(40[134]|429|50[023])\b.{0,3}(forbidden|not found|unauthorized|error|too many|bad gateway|service|$)",
     r"^page not found|(disable|turn off) (your|any) ad ?blocker",

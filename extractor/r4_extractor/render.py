@@ -118,7 +118,8 @@ def _void(element: Element, shown: set[str]) -> str:
 
 
 def _source_of(picture: Element) -> str:
-    for element in (picture, *picture.itersiblings("source", preceding=True)):
+    alternatives = (source for group in picture.iterancestors("picture") for source in group.iter("source"))
+    for element in (picture, *alternatives):
         for attribute in _SOURCES:
             value = element.get(attribute, "").strip()
             if value and not value.startswith("data:"):

@@ -49,8 +49,8 @@ def _sift(box: Box, body: Body, outline: Outline, is_caption: bool) -> Iterator[
         if isinstance(child, Passage):
             if child.role <= Role.CAPTION or box.tag in ("td", "th"):
                 yield child, is_caption or child.role is Role.CAPTION
-        elif (child.start <= body.core.start and child.end >= body.core.end) or child.prose > body.box.prose / 2:
-            # Whatever it is called, the bulk of the text is no clutter.
+        elif child.start <= body.core.start and child.end >= body.core.end:
+            # Whatever it is called, a box around the core is no clutter.
             yield from _sift(child, body, outline, is_caption)
         elif child.role is Role.GALLERY:
             for passage in outline.inside(child):

@@ -1,0 +1,85 @@
+"""The encoder beside plain `SentenceTransformer.encode`, on real titles and summaries, on the CPU.
+
+Inputs: `ebnerd`, a click log in EB-NeRD's layout, and `feeds`, a folder of saved feeds.
+"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+import feedparser
+import numpy as np
+
+from benchmarks.harness import Figure, Options, timed
+from r4_common.markup import plain_text
+from r4_common.settings import ENCODER_ALIASES
+from r4_common.vectors import unit
+from r4_embedding.encoder import article_text
+
+_SPEED_TARGET, _COSINE_TARGET = 2, 0.98
+_HEADLINES = 4000
+_SCRIPT = """
+import json, sys, time, numpy
+texts = json.load(open(sys.argv[1]))
+{load}
+start = time.perf_counter()
+numpy.save(sys.argv[2], model.encode(texts))
+print(time.perf_counter() - start)
+"""
+_OURS = _SCRIPT.format(
+    load="""
+from r4_common.settings import Settings
+from r4_embedding.encoder import load_encoder
+model = load_encoder(Settings.from_environment())"""
+)
+_PLAIN = _SCRIPT.format(
+    load="""
+from sentence_transformers import SentenceTransformer
+model = SentenceTransformer(sys.argv[3], device="cpu", local_files_only=True)"""
+)
+
+
+def measure(options: Options) -> Iterator[Figure]:
+    limit = 100 if options.quick else _HEADLINES
+    yield from _compare("bert_v3", "EB-NeRD titles and subtitles", _headlines(options.input("ebnerd"))[:limit], options)
+    items = _feed_items(options.input("feeds"))[:limit]
+    for encoder in ("bert_v3",) if options.quick else ENCODER_ALIASES:
+        yield from _compare(encoder, "feed items", items, options)
+
+
+def _compare(encoder: str, what: str, texts: list[str], options: Options) -> Iterator[Figure]:
+    given, our_file, their_file = (options.scratch / name for name in ("texts.json", "ours.npy", "theirs.npy"))
+    environment = {"EMBEDDING_METHOD": encoder, "R4_PLAIN_ENCODER": "false", "CUDA_VISIBLE_DEVICES": ""}
+    # The download and the conversion happen once on a machine, and are not timed.
+    given.write_text('["warm"]')
+    timed([sys.executable, "-c", _OURS, given, our_file], environment)
+
+    given.write_text(json.dumps(texts))
+    ours = timed([sys.executable, "-c", _OURS, given, our_file], environment)
+    plain = timed([sys.executable, "-c", _PLAIN, given, their_file, ENCODER_ALIASES[encoder]], environment)
+    ratio, ratio_once_loaded = plain.seconds / ours.seconds, float(plain.output) / float(ours.output)
+    yield Figure(
+        f"Encoding {len(texts):,} {what} with `{encoder}`",
+        f"{ours.seconds:.1f} s, {ours.peak_megabytes:.0f} MB: {ratio:.1f} times as fast"
+        f" ({ratio_once_loaded:.1f} without loading, {plain.cpu_seconds / ours.cpu_seconds:.1f} by processor time)",
+        f"`SentenceTransformer.encode`: {plain.seconds:.1f} s, {plain.peak_megabytes:.0f} MB",
+        f"{_SPEED_TARGET} times",
+        ratio >= _SPEED_TARGET,
+    )
+    cosines = (np.load(our_file) * unit(np.load(their_file))).sum(axis=1)
+    found = f"mean {cosines.mean():.4f}, lowest {cosines.min():.4f}"
+    yield Figure("Their cosine to the peer's", found, "", f"mean {_COSINE_TARGET}", cosines.mean() >= _COSINE_TARGET)
+
+
+def _headlines(log: Path) -> list[str]:
+    rows = duckdb.read_parquet(str(log / "articles.parquet")).order("article_id").select("title", "subtitle").fetchall()
+    return [article_text(title, subtitle or "") for title, subtitle in rows if title]
+
+
+def _feed_items(folder: Path) -> list[str]:
+    feeds = (feedparser.parse(file.read_bytes()) for file in sorted(folder.rglob("*")) if file.is_file())
+    items = (item for feed in feeds for item in feed.entries)
+    texts = (article_text(item.get("title", ""), plain_text(item.get("summary", ""))) for item in items)
+    return [text for text in dict.fromkeys(texts) if text]

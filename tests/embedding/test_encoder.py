@@ -1,0 +1,196 @@
+"""The real default encoder once, and a tiny model with random weights for everything else."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from r4_common.errors import R4Error
+from r4_common.settings import Settings
+from r4_embedding import encoder as encoding
+from r4_embedding.encoder import MAX_TEXT_CHARACTERS, Encoder, article_text, load_encoder
+
+TEXTS = [
+    "A late goal wins the cup final",
+    "Ein spätes Tor entscheidet das Pokalfinale",
+    "最后时刻的进球赢得了杯赛决赛",
+    "How to bake bread at home without kneading, with flour, water, salt and a night's patience. " * 20,
+    "Central bank cuts interest rates",
+]
+
+
+def load(model, **variables):
+    return load_encoder(Settings.from_environment({"EMBEDDING_METHOD": str(model), **variables}))
+
+
+def cosines(first, second):
+    return (first.encode(TEXTS) * second.encode(TEXTS)).sum(axis=1)
+
+
+def save_tiny_model(folder, pooling="mean", seed=0, **config):
+    import torch
+    from sentence_transformers import SentenceTransformer, models
+    from transformers import BertConfig, BertModel, BertTokenizerFast
+
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    torch.manual_seed(seed)
+    # Weights this large make every layer count in the result.
+    BertModel(BertConfig(vocab_size=len(words), initializer_range=0.15, **sizes, **config)).save_pretrained(folder)
+    BertTokenizerFast(vocab={word: number for number, word in enumerate(words)}).save_pretrained(folder)
+    modules = [models.Transformer(str(folder), max_seq_length=64), models.Pooling(32, pooling)]
+    SentenceTransformer(modules=modules).save(str(folder), create_model_card=False)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_gpu(monkeypatch):
+    monkeypatch.setattr(encoding, "_has_gpu", lambda: False)
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return save_tiny_model(tmp_path / "tiny")
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return {"R4_ENCODER_CACHE": str(tmp_path / "cache")}
+
+
+def test_the_default_encoder_agrees_with_the_original_and_spans_languages():
+    fast = load("bert_v3")
+    assert fast.runtime.name == "int8 on cpu"
+    assert cosines(fast, load("bert_v3", R4_PLAIN_ENCODER="true")).mean() >= 0.98
+    vectors = fast.encode(TEXTS)
+    assert vectors.shape == (5, 384) and vectors.dtype == np.float32
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    like_the_first = vectors @ vectors[0]
+    assert like_the_first[1:3].min() > like_the_first[3:].max() + 0.2
+
+
+@pytest.mark.parametrize("pooling", ["mean", "cls"])
+def test_a_folder_gets_a_faithful_int8_copy(pooling, tmp_path, cache):
+    folder = save_tiny_model(tmp_path / "model", pooling)
+    fast = load(folder, **cache)
+    assert fast.runtime.name == "int8 on cpu"
+    assert cosines(fast, load(folder, R4_PLAIN_ENCODER="true")).min() > 0.99
+
+
+@pytest.mark.parametrize("kind", [{"pooling": "max"}, {"hidden_act": "relu"}, {"is_decoder": True}])
+def test_a_model_that_cannot_be_copied_faithfully_runs_as_it_is(kind, tmp_path, cache):
+    folder = save_tiny_model(tmp_path / "model", **kind)
+    for _ in ("first load", "second load"):
+        encoder = load(folder, **cache)
+        assert encoder.runtime.name.startswith("torch")
+    assert encoder.encode(TEXTS).shape == (5, 32)
+
+
+def test_a_copy_that_strays_on_this_processor_is_not_used(tiny, cache, tmp_path):
+    load(tiny, **cache)
+    (file,) = (tmp_path / "cache").rglob("words.npy")
+    np.save(file, -np.load(file))
+    assert load(tiny, **cache).runtime.name.startswith("torch")
+
+
+def test_a_vector_does_not_depend_on_its_neighbours_and_odd_texts_get_one(tiny, cache):
+    encoder = load(tiny, **cache)
+    texts = [*TEXTS, "", " \n", "\ud83d half an emoji", "\0"]
+    together = encoder.encode(texts)
+    assert np.array_equal(together, np.concatenate([encoder.encode([text]) for text in texts]))
+    assert np.isfinite(together).all()
+    assert encoder.encode([]).shape == (0, 32)
+
+
+def test_the_copy_serves_every_home_without_torch_in_flat_memory(tiny, cache, tmp_path):
+    load(tiny, **cache)
+    script = """
+import sys, tracemalloc
+from r4_common.settings import Settings
+from r4_embedding import encoder
+encoder._has_gpu = lambda: False
+texts = [f"{number}" + "字x" * 6000 for number in range(2000)]
+model = encoder.load_encoder(Settings.from_environment())
+tracemalloc.start()
+print(len(model.encode(texts)), "torch" in sys.modules, tracemalloc.get_traced_memory()[1] < 10_000_000)
+"""
+    variables = {**os.environ, **cache, "EMBEDDING_METHOD": str(tiny), "R4_HOME": str(tmp_path / "another")}
+    assert subprocess.check_output([sys.executable, "-c", script], env=variables).split() == [
+        b"2000",
+        b"False",
+        b"True",
+    ]
+
+
+def test_texts_are_cut_before_they_are_tokenised_and_keep_their_order():
+    class Measuring:
+        name, dimension, max_tokens = "measuring", 2, 128
+
+        def embed(self, texts):
+            return np.array([[len(text), 1] for text in texts], np.float32)
+
+    vectors = Encoder(Measuring()).encode(["x" * 12_000, "xxx", "x" * 700] * 100)
+    assert np.allclose(vectors[:, 0] / vectors[:, 1], [1280, 3, 700] * 100)
+
+
+@pytest.mark.parametrize("part", ["layers.onnx", "words.npy", "tokenizer.json", "probes.json"])
+def test_a_damaged_copy_is_made_again(part, tiny, cache, tmp_path):
+    before = load(tiny, **cache).encode(TEXTS)
+    (file,) = (tmp_path / "cache").rglob(part)
+    file.write_bytes(file.read_bytes()[:200])
+    assert np.array_equal(load(tiny, **cache).encode(TEXTS), before)
+
+
+def test_a_model_replaced_in_its_folder_gets_a_new_copy(tiny, cache):
+    load(tiny, **cache)
+    shutil.rmtree(tiny)
+    save_tiny_model(tiny, seed=1)
+    assert cosines(load(tiny, **cache), load(tiny, R4_PLAIN_ENCODER="true")).min() > 0.99
+
+
+def test_a_cache_that_cannot_be_written_costs_only_speed(tiny, tmp_path):
+    (tmp_path / "file").touch()
+    assert load(tiny, R4_ENCODER_CACHE=str(tmp_path / "file")).runtime.name.startswith("torch")
+
+
+def test_a_gpu_is_left_to_torch(tiny, cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoding, "_has_gpu", lambda: True)
+    assert load(tiny, **cache).runtime.name.startswith("torch")
+    assert not (tmp_path / "cache").exists()
+
+
+def test_a_model_that_cannot_be_loaded_is_named_with_the_way_out(tmp_path, cache):
+    with pytest.raises(R4Error, match=r"missing does not exist\. Correct EMBEDDING_METHOD"):
+        load(tmp_path / "missing", **cache)
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(R4Error, match=r"empty cannot be loaded .* a folder that sentence-transformers saved"):
+        load(tmp_path / "empty", **cache)
+    with pytest.raises(R4Error, match=r"example/absent cannot be loaded .* MODEL_INTERNET=true"):
+        load("example/absent", MODEL_INTERNET="false", **cache)
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "encoded"),
+    [
+        ("Harbour  reopens", "The ferry\nis back.", "Harbour reopens. The ferry is back."),
+        ("Is it open?", "Yes.", "Is it open? Yes."),
+        ("Harbour reopens", "Harbour reopens after a year.", "Harbour reopens after a year."),
+        ("Harbour reopens", "", "Harbour reopens"),
+        ("", "Only text.", "Only text."),
+    ],
+)
+def test_an_article_is_its_title_once_and_then_its_text(title, text, encoded):
+    assert article_text(title, text) == encoded
+
+
+@given(st.text(), st.text())
+def test_an_article_s_text_is_one_bounded_line_that_begins_with_its_title(title, text):
+    encoded = article_text(title, text * 1000)
+    assert encoded.startswith(" ".join(title.split()))
+    assert "\n" not in encoded and len(encoded) <= len(title) + MAX_TEXT_CHARACTERS + 2
