@@ -177,6 +177,16 @@ def test_unsubscribing_clears_the_list_and_keeps_the_reading(knowledge):
     assert [row.article.title for row in knowledge.impressions()] == ["About a"]
 
 
+def test_adding_a_feed_again_opens_the_gates_only_if_it_was_removed_between(knowledge):
+    deliver(knowledge, "a")
+    revision = knowledge.config(keys.SUBSCRIPTIONS)
+    deliver(knowledge, "a")
+    assert knowledge.config(keys.SUBSCRIPTIONS) == revision
+    knowledge.unsubscribe(FEED)
+    deliver(knowledge, "a")
+    assert knowledge.config(keys.SUBSCRIPTIONS) != revision
+
+
 def test_retention_spares_what_was_read_or_is_still_in_its_feed(knowledge):
     with clock.set_to(NOW):
         deliver(knowledge, "read", "starred", "shown", "unseen", "listed")

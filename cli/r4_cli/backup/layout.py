@@ -1,14 +1,14 @@
 """What belongs in a backup, and how it is kept still."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from r4_common import keys
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
-from r4_common.stage import stage_lock
+from r4_common.stage import stages_paused
 from r4_knowledge.store import open_store
 from r4_knowledge.store.base import Store
 
@@ -54,9 +54,5 @@ def held_still(settings: Settings) -> Iterator[Store]:
             "This works on the store itself, and KNOWLEDGE_BASE_API_URL points at a server. Run it where the server"
             " runs, with the server's variables."
         )
-    with ExitStack() as exits:
-        for stage in keys.STAGES:
-            shards = len(list(settings.nfs_root.glob(f"locks/{settings.source}/{stage}-*.lock")))
-            for shard in range(max(shards, 1)):
-                exits.enter_context(stage_lock(stage, settings, shard))
-        yield exits.enter_context(open_store(settings))
+    with stages_paused(settings, keys.STAGES), open_store(settings) as store:
+        yield store

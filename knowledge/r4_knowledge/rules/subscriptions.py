@@ -15,6 +15,7 @@ from r4_knowledge.tables import CANDIDATES, FEEDS, IMPRESSIONS, LISTINGS, SUBSCR
 
 MAX_URL_LENGTH = 2048
 MAX_POLLED_FEEDS = 20_000
+_REMOVALS = keys.revision("removed_feeds")
 
 
 def urls(scope: Scope) -> list[str]:
@@ -55,7 +56,8 @@ def unsubscribe(scope: Scope, feed_urls: Iterable[str]) -> None:
     where = scope.own | {"feed_url": one_of(feed_urls)}
     with scope.store.transaction():
         candidates.remove(scope, scope.store.values(CANDIDATES, "entry", where))
-        scope.store.delete(SUBSCRIPTIONS, where)
+        if scope.store.delete(SUBSCRIPTIONS, where):
+            config.renew(scope, _REMOVALS)
         _renew(scope)
 
 
@@ -109,6 +111,7 @@ def with_health(scope: Scope) -> list[SubscribedFeed]:
 
 
 def _renew(scope: Scope) -> None:
-    # A digest, so that subscribing again to the same feeds opens no gate.
-    digest = hashlib.sha256("\n".join(urls(scope)).encode()).hexdigest()
+    # A digest, so that importing the same feeds again opens no gate. Removing one and adding it back does.
+    removals = config.read(scope, scope.source, [_REMOVALS]).values()
+    digest = hashlib.sha256("\n".join([*urls(scope), *removals]).encode()).hexdigest()
     config.write(scope, scope.source, {keys.SUBSCRIPTIONS: digest})
