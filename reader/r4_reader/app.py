@@ -4,7 +4,6 @@ from urllib.parse import urlencode
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -29,7 +28,6 @@ def create_app(services: Services) -> FastAPI:
     for page in (articles, actions, welcome, interests, feeds, status, settings, sign_in, outgoing):
         app.include_router(page.router)
     app.mount(site.static_path, StaticFiles(directory=STATIC_FOLDER))
-    app.add_middleware(GZipMiddleware, compresslevel=4)
     app.add_middleware(Protection, pictures=site.pictures)
     app.add_exception_handler(SignInNeededError, _ask_to_sign_in)
     for kind in (HTTPException, RequestValidationError, R4Error):

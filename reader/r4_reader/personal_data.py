@@ -43,4 +43,5 @@ def _files(settings: Settings, reader: str) -> list[Path]:
         return [settings.reader_root(root, reader) for root in (settings.nfs_root, settings.model_root)]
     # This reader's roots also hold the other readers' folders, and the model that they share.
     models = settings.model_root.glob(f"{settings.source}/*/*")
-    return [recall_folder(settings, reader), *(path for path in models if path.name != "crowd")]
+    own_models = [path for path in models if path.name != "crowd"]
+    return [recall_folder(settings, reader), settings.nfs_root / "embedding" / settings.source, *own_models]

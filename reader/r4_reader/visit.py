@@ -14,6 +14,7 @@ from r4_common import clock
 from r4_common.knowledge import NativeKnowledge
 from r4_reader.client import Reading
 from r4_reader.protection import is_from_another_site
+from r4_reader.services import Services
 from r4_reader.site import Notice, Site
 
 COOKIE = "r4_session"
@@ -32,7 +33,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.site: Site = request.app.state.site
-        self.services = self.site.services
+        self.services: Services = self.site.services
         self.reader = ""
         self.is_signed_in = False
         self.back = ""

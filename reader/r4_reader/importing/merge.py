@@ -58,10 +58,12 @@ def import_from(reading: Reading, connection: Connection, create: bool) -> Impor
 
 
 def _follow(reading: Reading, subscriptions: Sequence[Subscription], memory: Memory) -> int:
-    """Each feed is offered once, so one that was removed here stays removed. None is ever removed here: a reader may
-    keep nothing there but our feed."""
+    """Each feed is offered once, so one that was removed here stays removed.
+
+    Removals there are not followed: a reader may keep nothing there but our feed.
+    """
     usable = [item for item in subscriptions if _is_usable(item.url) and not is_outgoing_feed(item.url)]
-    known = set(memory.feeds)
+    known = {*memory.feeds, *reading.knowledge.feed_urls()}
     memory.feeds = [item.url for item in usable]
     return reading.knowledge.subscribe(item for item in usable if item.url not in known)
 
@@ -93,7 +95,8 @@ def _feedback(entries: Sequence[Entry], memory: Memory) -> Iterator[Feedback]:
         if entry.starred and entry.id not in memory.starred:
             memory.starred[entry.id] = url
             yield Feedback(url, "star", entry.at)
-        elif not entry.starred and memory.starred.pop(entry.id, None):
+        elif not entry.starred and entry.id in memory.starred:
+            del memory.starred[entry.id]
             yield Feedback(url, "unstar")
 
 

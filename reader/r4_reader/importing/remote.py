@@ -16,6 +16,7 @@ from r4_common.urls import clean_url
 MEMORY_FORMAT = 1
 MAX_REPLY_BYTES = 64 * 2**20
 TIMEOUT_SECONDS = 60
+_CHECK_THE_ADDRESS = "Give the API's own address; for FreshRSS that is `r4 import greader URL/api/greader.php`."
 _SUMMARY_CHARACTERS = 400
 _NAME_CHARACTERS = 500
 _CONTENT_CHARACTERS = 500_000
@@ -99,7 +100,7 @@ def _advice(reply: httpx.Response) -> str:
     if reply.status_code in (401, 403):
         return "It refused the credentials: run `r4 import` again with current ones."
     if reply.has_redirect_location:
-        return f"It has moved to {reply.headers['Location'].partition('?')[0]}: give its present address."
+        return f"It leads on to {reply.headers['Location'].partition('?')[0]}. {_CHECK_THE_ADDRESS}"
     if reply.is_server_error:
         return "Check that it is running and that its API is switched on."
-    return "Check the address and the user name. FreshRSS takes `r4 import greader URL/api/greader.php`."
+    return _CHECK_THE_ADDRESS

@@ -96,5 +96,5 @@ def _page(
         only=only,
         q=q.strip(),
         addresses=addresses,
-        **({"here": "/feeds"} if notice else {}),
+        here="/feeds" if notice else visit.here,
     )

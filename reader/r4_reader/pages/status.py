@@ -28,11 +28,8 @@ def status(visit: Viewer) -> Response:
         "status",
         step=step,
         funnel=state.funnel,
-        stages=[
-            (stage, purpose, report)
-            for stage, purpose in _PURPOSES.items()
-            for report in [report for report in state.stages if report.stage == stage] or [None]
-        ],
+        purposes=_PURPOSES,
+        reports=state.stages,
         quality=quality,
         plot=lay_out(quality.points) if quality else None,
     )

@@ -16,6 +16,8 @@ document.querySelector("[data-back]")?.addEventListener("click", (event) => {
   history.back();
 });
 
+document.getElementById("address")?.addEventListener("focus", (event) => event.target.select());
+
 // A part marked data-live is fetched again until the server sends it unmarked or leads elsewhere.
 async function refresh(part) {
   try {

@@ -1,0 +1,82 @@
+import json
+
+from r4_common.records import Feedback
+from r4_knowledge.store import all_tables
+from r4_reader.client import Connection, Reading
+from support.reader import notice, offer, stories
+
+TOKEN = "a" * 40
+
+
+def live_a_little(knowledge, name):
+    """Everything of this reader's own has their name in it."""
+    offer(knowledge, stories("Common"))
+    offer(knowledge, stories(f"{name}-read", f"{name}-unread"), f"https://{name}.example/feed", f"{name}-paper")
+    knowledge.give_feedback([Feedback(f"https://paper.example/{name}-read", "star", 1000)])
+    knowledge.add_preference("interests", f"{name}-topic")
+    knowledge.set_configs({"note": f"{name}-note"})
+    reading = Reading(knowledge)
+    reading.save_outlet(5, new_address=False)
+    reading.deliver()
+    reading.save_connection(Connection(f"https://{name}.example", "miniflux", f"{name}-key"), create=True)
+    settings = knowledge.settings
+    files = [
+        settings.reader_root(settings.nfs_root, knowledge.reader) / "recall" / "r4" / "en.recall",
+        settings.reader_root(settings.model_root, knowledge.reader) / "r4" / settings.model_name / "model.json",
+    ]
+    for path in files:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    return files
+
+
+def everything_in(store):
+    return repr([store.find(table, {}) for table in all_tables()])
+
+
+def test_the_export_holds_the_readers_data_and_no_secret(either_store, server, visitor):
+    live_a_little(server.knowledge, "mine")
+    live_a_little(server.knowledge.as_reader("zoe"), "zoe")
+
+    reply = visitor.get("/settings/export")
+
+    data = reply.json()
+    assert [item["title"] for item in data["subscriptions"]] == ["mine-paper", "The Paper"]
+    assert [(item["title"], item["starred_at"]) for item in data["reading"] if item["starred_at"]] == [
+        ("mine-read", 1000)
+    ]
+    assert [item["value"] for item in data["preferences"]] == ["mine-topic"]
+    assert not any(word in reply.text for word in ("zoe", "mine-key", Reading(server.knowledge).outlet().secret))
+
+
+def test_erasing_leaves_nothing_of_the_reader_and_all_of_the_others(either_store, server, visitor):
+    mine = live_a_little(server.knowledge, "mine")
+    zoe = server.knowledge.as_reader("zoe")
+    others = live_a_little(zoe, "zoe")
+    before = Reading(zoe).export() | {"exported_at": 0}
+    assert "Nothing was erased" in notice(visitor.submit("/settings/erase", confirm="yes", back="/settings"))
+    assert "mine" in everything_in(server.store)
+
+    reply = visitor.submit("/settings/erase", confirm="default")
+
+    assert (reply.url.path, server.forgotten) == ("/welcome", ["default"])
+    assert "mine" not in everything_in(server.store)
+    assert [path.exists() for path in (*mine, *others)] == [False, False, True, True]
+    assert Reading(zoe).export() | {"exported_at": 0} == before
+    assert len(zoe.listed(10)) == 2
+
+
+def test_removing_a_reader_also_takes_their_files_and_events(server, r4, tmp_path):
+    from r4_collab.log import EventLog
+
+    files = live_a_little(server.knowledge.as_reader("zoe"), "zoe")
+    log = tmp_path / "events.csv"
+    log.write_text("user,item,action,time\nzoe,a,view,1700000000\nbob,a,view,1700000000\n")
+    r4("collab", "import", log)
+    assert json.loads(r4("users", "export", "zoe"))["preferences"][0]["value"] == "zoe-topic"
+
+    r4("users", "remove", "zoe", "--yes")
+
+    assert "zoe" not in everything_in(server.store)
+    assert not any(path.exists() for path in files)
+    assert EventLog(server.knowledge.settings).follow()[0]["user"].to_pylist() == ["bob"]
