@@ -46,7 +46,9 @@ class StreamModel:
             for model in self._catch_up().models.values():
                 if item in model.products.index:
                     best = model.products.best(model.likeness(item), n, query.exclude | {item}, query.among)
-                    return [Recommendation(other, score, NAME, f"factors like those of {item}") for other, score in best]
+                    return [
+                        Recommendation(other, score, NAME, f"factors like those of {item}") for other, score in best
+                    ]
         return []
 
     @contextmanager

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from r4_collab.events import Table as Events
+from r4_collab.model import DISLIKES
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_stream.model import MAX_SCORE, SEED, Floats, Indexes, Model, Table
 
 CONTRASTS = 3
-DISLIKES = ("less", "dislike")
 
 
 class Ratings(NamedTuple):
@@ -66,7 +66,9 @@ def implied_ratings(events: Events, model: Model) -> Ratings:
     known = np.maximum(np.maximum.accumulate(products) + 1, known_before).astype(np.uint64)
     liked = ~np.array(pc.is_in(events["action"], pa.array(DISLIKES)), bool)
 
-    state = model.users.rows[users, SEED].astype(np.uint64) << 32 | model.products.rows[products, SEED].astype(np.uint64)
+    state = model.users.rows[users, SEED].astype(np.uint64) << 32 | model.products.rows[products, SEED].astype(
+        np.uint64
+    )
     state += np.array(events["timestamp"], np.uint64)
     columns = [products]
     for _ in range(CONTRASTS):

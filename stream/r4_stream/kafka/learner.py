@@ -71,6 +71,10 @@ class _Application(Application):
             self.asked_to_stop.set()
         super().stop(fail)
 
+    def _on_assign(self, consumer: object, topic_partitions: list[TopicPartition]) -> None:
+        super()._on_assign(consumer, topic_partitions)
+        log.info("This learner has the partitions %s", sorted({place.partition for place in topic_partitions}))
+
     def _on_lost(self, consumer: object, topic_partitions: list[TopicPartition]) -> None:
         """Drops the open checkpoint, which would write old factors over those of the partitions' new owner."""
         super()._on_lost(consumer, topic_partitions)

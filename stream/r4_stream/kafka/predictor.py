@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from r4_common.console import log
@@ -19,7 +20,8 @@ _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto
 _Id = Annotated[str, Query(min_length=1)]
 
 
-def create_app(view: View, token: str | None) -> FastAPI:
+def create_app(view: View, token: str | None, hosts: list[str]) -> FastAPI:
+    """Answers under the names in `hosts`, where "*" stands for any."""
     stop = threading.Event()
     follower = threading.Thread(target=_follow, args=(view, stop), name="view", daemon=True)
 
@@ -36,6 +38,7 @@ def create_app(view: View, token: str | None) -> FastAPI:
             raise HTTPException(401, "Send R4_TOKEN as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"})
 
     app = FastAPI(title="R4 stream predictor", lifespan=following, redoc_url=None)
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts)
 
     @app.get("/healthz")
     async def alive() -> dict[str, bool]:
