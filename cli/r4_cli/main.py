@@ -1,5 +1,6 @@
 """The `r4` command."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,9 @@ def create_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     configure_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        # Titles come in every script, whatever the terminal can show.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         create_app()(arguments, prog_name="r4")
     except BrokenPipeError:
