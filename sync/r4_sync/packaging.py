@@ -16,7 +16,7 @@ ENTRIES_PER_PACKAGE = 500
 
 
 def package_articles(knowledge: Knowledge, expected: int) -> tuple[int, int]:
-    """Returns how many entries were packaged, and how many articles embedded."""
+    """Returns how many entries were packaged, and how many articles embedded. `expected` only sizes the bar."""
     settings = knowledge.settings
     folder = package_folder(settings, settings.own_channel, settings.model_name)
     encoder = cache(lambda: encoding.load_encoder(settings))
@@ -39,7 +39,7 @@ def package_articles(knowledge: Knowledge, expected: int) -> tuple[int, int]:
             knowledge.mark_packaged(articles)
             packaged += len(articles)
             embedded += len(text_of)
-            advance(len(text_of))
+            advance(len(articles))
     return packaged, embedded
 
 

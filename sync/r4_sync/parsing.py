@@ -29,6 +29,8 @@ class ParsedFeed:
     """Those that are new or edited since the last poll."""
     url_by_fingerprint: dict[str, str]
     """Of all that the feed lists. An item that holds nothing has an empty address."""
+    has_changed: bool
+    """Whether any item came, went or was edited."""
     dropped: dict[str, int]
 
 
@@ -71,5 +73,6 @@ def parse_feed(body: bytes, content_type: str, base_url: str, feed_url: str, see
         language=one_line(feed.language),
         items=list(distinct.values()),
         url_by_fingerprint=url_by_fingerprint,
+        has_changed=not seen or bool(distinct) or url_by_fingerprint != seen,
         dropped=dropped,
     )

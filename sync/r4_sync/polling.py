@@ -51,6 +51,8 @@ class Poller:
             feed, title=parsed.title, site_url=parsed.site_url, description=parsed.description, language=language
         )
         self.seen.remember(feed, parsed.url_by_fingerprint)
+        if not parsed.has_changed:
+            return Poll(feed), parsed.dropped
         listed = set(parsed.url_by_fingerprint.values()) - {""}
         return Poll(feed, parsed.items, sorted(listed - {item.url for item in parsed.items})), parsed.dropped
 

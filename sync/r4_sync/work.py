@@ -1,13 +1,15 @@
 """One pass of sync."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from r4_common.batches import batches
 from r4_common.clock import DAY
 from r4_common.console import progress
 from r4_common.fetch_guard import Guard
 from r4_common.knowledge import Knowledge
-from r4_common.records import Feed
+from r4_common.records import Feed, Poll
 from r4_common.stage import Outcome
 from r4_common.text import counted
 from r4_sync.health import is_due
@@ -19,10 +21,12 @@ from r4_sync.retention import prune_packages
 from r4_sync.seen import SeenItems
 
 _PRUNED = "r4_sync_pruned"
+_FEEDS_AND_ITEMS_PER_SAVE = 100
 
 
 @dataclass
 class _Polled:
+    parsed: int = 0
     new: int = 0
     unchanged: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
@@ -34,7 +38,7 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
     feeds = knowledge.polled_feeds()
     due = [feed for feed in feeds if is_due(feed, started_at, force)]
     polled = _poll(knowledge, due, guard, seen)
-    packaged, embedded = package_articles(knowledge, polled.new)
+    packaged, embedded = package_articles(knowledge, polled.parsed)
     if feeds:
         knowledge.set_last_sync_time(settings.own_channel, settings.model_name, started_at)
 
@@ -72,9 +76,15 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
 def _poll(knowledge: Knowledge, feeds: list[Feed], guard: Guard, seen: SeenItems) -> _Polled:
     polled = _Polled()
     with ParserPool() as parsers, progress("Polling feeds", len(feeds)) as advance:
-        for poll, dropped in Poller(guard, parsers, seen).poll_all(feeds):
-            polled.new += knowledge.record_polls([poll])
-            polled.unchanged += not (poll.items or poll.feed.error)
-            polled.dropped.update(dropped)
-            advance(1)
+
+        def polls() -> Iterator[Poll]:
+            for poll, dropped in Poller(guard, parsers, seen).poll_all(feeds):
+                polled.parsed += len(poll.items or [])
+                polled.unchanged += not (poll.items or poll.feed.error)
+                polled.dropped.update(dropped)
+                advance(1)
+                yield poll
+
+        for batch in batches(polls(), _FEEDS_AND_ITEMS_PER_SAVE, lambda poll: 1 + len(poll.items or [])):
+            polled.new += knowledge.record_polls(batch)
     return polled

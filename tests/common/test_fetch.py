@@ -1,5 +1,7 @@
 import gzip
 import socket
+import ssl
+import subprocess
 import threading
 import time
 import tracemalloc
@@ -7,6 +9,7 @@ import zlib
 from collections import Counter
 from contextlib import suppress
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -151,6 +154,24 @@ def test_a_name_is_looked_up_once_and_judged_by_its_address(web, names):
     assert get(url).body == b"inside"
     assert [headers["Host"] for _, headers in web.requests] == [url.split("/")[2]]
     assert "blog.example cannot be found" in str(failure(url))
+
+
+def test_https_checks_the_certificate_against_the_name(names, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    options = "req -x509 -newkey ed25519 -nodes -subj /CN=blog.example -addext subjectAltName=DNS:blog.example"
+    subprocess.run(["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    names |= {"blog.example": ["127.0.0.1"] * 2, "other.example": ["127.0.0.1"]}
+    monkeypatch.setattr("r4_common.fetch_transport._tls_context", httpx.create_ssl_context)
+    site = Site()
+    site._server.socket = context.wrap_socket(site._server.socket, server_side=True)
+    with site:
+        url = site.add("/", b"sealed").replace("http://127.0.0.1", "https://blog.example")
+        assert "certificate" in str(failure(url))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert get(url).body == b"sealed"
+        assert "mismatch" in str(failure(url.replace("blog", "other")))
 
 
 def test_a_proxy_carries_outside_names_and_no_private_address(web, names, monkeypatch):

@@ -1,6 +1,7 @@
 import base64
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -231,10 +232,11 @@ def test_bad_feeds_are_named_and_hold_up_no_good_one(web, knowledge, settings, s
     def endless(handler):
         handler.send_response(200)
         handler.end_headers()
-        while os.write(handler.connection.fileno(), b"<item>" * 1000):
-            pass
+        with suppress(OSError):
+            while True:
+                handler.wfile.write(b"<item>" * 1000)
 
-    monkeypatch.setattr("r4_sync.discovery.FEED_LIMITS", Limits(size=2**20, seconds=3))
+    monkeypatch.setattr("r4_sync.discovery.FEED_LIMITS", Limits(size=2**20, seconds=5))
     with Site() as other:
         web.routes |= {
             "/dead": lambda handler: None,
@@ -301,6 +303,14 @@ def test_retention_keeps_what_is_listed_or_read(web, knowledge, settings, sync, 
     assert names(settings) == ["listed", "new"]
     assert knowledge.closed_urls() == {"https://paper.example/read"}
     assert len(encoder.texts) == 4
+
+
+def test_an_item_that_only_left_its_feed_expires(web, knowledge, settings, sync):
+    follow(knowledge, web.add_feed("/feed", [item("gone"), item("listed")]))
+    sync(NOW)
+    web.add_feed("/feed", [item("listed")])
+    sync(NOW + 1)
+    assert "1 article expired" in sync(NOW + 62 * DAY).summary
 
 
 def test_retention_can_be_switched_off(web, settings, sync):

@@ -68,13 +68,15 @@ class NativeKnowledge(Knowledge):
         return [Feed(**row) for row in self.call("GET", "/feeds")]
 
     def record_polls(self, polls: Iterable[Poll]) -> int:
-        new = 0
+        new, polled = 0, []
         for poll in polls:
             for items in batches(poll.items or [], _CHARACTERS_PER_REQUEST, lambda item: len(item.content) + 2000):
                 new += self.call("POST", "/items", items, feed_url=poll.feed.url)
-            # The validators come last: an interrupted poll fetches the feed again.
             listed = None if poll.items is None else [*(item.url for item in poll.items), *poll.unchanged_urls]
-            self.call("PUT", "/feeds", {"feed": poll.feed, "listed_urls": listed})
+            polled.append((poll.feed, listed))
+        # The validators come last: an interrupted poll fetches the feed again.
+        for batch in batches(polled, _ROWS_PER_REQUEST, lambda pair: 1 + len(pair[1] or [])):
+            self.call("PUT", "/feeds", batch)
         return new
 
     def unpackaged(self, limit: int) -> list[Article]:

@@ -1,8 +1,6 @@
 """For the stages that work once for everyone: sync, crawler and extractor."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Response
 
 from r4_common.records import CrawlResult, Extraction, Feed, FeedItem
 from r4_knowledge.access import ReaderScope
@@ -19,8 +17,10 @@ def list_polled_feeds(caller: ReaderScope) -> Response:
 
 
 @router.put("/feeds")
-def save_feed(caller: ReaderScope, feed: Feed, listed_urls: Annotated[list[str] | None, Body()] = None) -> Response:
-    syncing.save_feed(caller, feed, listed_urls)
+def save_feeds(caller: ReaderScope, polled: list[tuple[Feed, list[str] | None]]) -> Response:
+    """Takes pairs of a feed and the addresses that it lists now, or null where those are unchanged."""
+    for feed, listed_urls in polled:
+        syncing.save_feed(caller, feed, listed_urls)
     return ok()
 
 
