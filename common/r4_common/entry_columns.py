@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +21,26 @@ NO_VECTOR = "without a usable vector"
 _FLOAT_BYTES = 4
 
 
+class Fields(NamedTuple):
+    """The fields that scoring needs, each as a column."""
+
+    url: Sequence[str]
+    feed_url: Sequence[str]
+    language: Sequence[str]
+    embedding: Sequence[bytes]
+    created_at: Sequence[int]
+    published_at_timestamp: Sequence[int]
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> "Fields":
+        return cls(*(list(map(attrgetter(name), entries)) for name in cls._fields))
+
+
 class EntryColumns:
-    def __init__(self, entries: Sequence[Entry], now: int, max_age_seconds: int, first_seen: Integers | int) -> None:
-        self.urls = [entry.url for entry in entries]
-        created = np.array([entry.created_at for entry in entries], np.int64)
-        published = np.array([entry.published_at_timestamp for entry in entries], np.int64)
+    def __init__(self, fields: Fields, now: int, max_age_seconds: int, first_seen: Integers | int) -> None:
+        """`first_seen` stands in for a time that lies ahead, or where both are missing."""
+        self.urls = fields.url
+        created, published = np.array(fields.created_at, np.int64), np.array(fields.published_at_timestamp, np.int64)
         has_published = (published > 0) & (published <= now)
         self.lacks_created_at: Mask = (created <= 0) | (created > now)
         stand_in = np.where(has_published & (created <= 0), published, first_seen)
@@ -32,8 +49,8 @@ class EntryColumns:
         self.age_penalty = age_penalty(now - self.published_at)
         self.too_old: Mask = now - self.created_at > (max_age_seconds or now)
 
-        self._packed = [entry.embedding for entry in entries]
-        self._vector_bytes = np.fromiter(map(len, self._packed), np.int64, len(entries))
+        self._packed = fields.embedding
+        self._vector_bytes = np.fromiter(map(len, self._packed), np.int64, len(self._packed))
 
     @cached_property
     def common_dimension(self) -> int:

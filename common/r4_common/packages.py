@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -47,19 +48,19 @@ def read_entries(path: Path, model_name: str) -> EntryList:
     return _joined(read_pieces(path, model_name))
 
 
-def read_pieces(path: Path, model_name: str) -> Iterator[EntryList]:
-    """Like `read_entries`, about a megabyte at a time."""
+def read_pieces(path: Path, model_name: str) -> Iterator[bytes]:
+    """Entry lists in the disk layout, about a megabyte each. Parse them within `naming_damage`."""
     if path.stat().st_size > MAX_PACKAGE_BYTES:
         raise CorruptPackageError(f"it is larger than {MAX_PACKAGE_BYTES >> 20} MB")
     content = path.read_bytes()
     if content.startswith(_ZLIB_FIRST_BYTE):
-        return _parsed(inflate(content), wire_model=model_name)
-    return _parsed(content)
+        return _pieces_from_wire(content, model_name)
+    return _pieces(content)
 
 
 def from_wire(compressed: bytes, model_name: str) -> EntryList:
     """Turns what a provider sends into the disk layout, with the vectors of one model."""
-    return _joined(_parsed(inflate(compressed), wire_model=model_name))
+    return _joined(_pieces_from_wire(compressed, model_name))
 
 
 def inflate(compressed: bytes) -> bytes:
@@ -73,22 +74,31 @@ def inflate(compressed: bytes) -> bytes:
     return content
 
 
-def _joined(pieces: Iterable[EntryList]) -> EntryList:
-    return EntryList(entries=(entry for piece in pieces for entry in piece.entries))
+@contextmanager
+def naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except DecodeError as error:
+        raise CorruptPackageError("it is cut short, or is not an entry list") from error
 
 
-def _parsed(content: bytes, wire_model: str | None = None) -> Iterator[EntryList]:
+def _joined(pieces: Iterable[bytes]) -> EntryList:
+    with naming_damage():
+        return EntryList.FromString(b"".join(pieces))
+
+
+def _pieces(content: bytes) -> Iterator[bytes]:
     # Protobuf takes many a stray file for a list of unknown fields, which would look like an empty package.
     if content and not content.startswith(ENTRY_TAG):
         raise CorruptPackageError("it is not an entry list")
-    for start, end in pairwise(_cuts(content)):
-        try:
-            if wire_model is None:
-                yield EntryList.FromString(content[start:end])
-            else:
-                yield _disk_layout(WireEntryList.FromString(content[start:end]), wire_model)
-        except DecodeError as error:
-            raise CorruptPackageError("it is cut short, or is not an entry list") from error
+    return (content[start:end] for start, end in pairwise(_cuts(content)))
+
+
+def _pieces_from_wire(compressed: bytes, model_name: str) -> Iterator[bytes]:
+    for piece in _pieces(inflate(compressed)):
+        with naming_damage():
+            wire = WireEntryList.FromString(piece)
+        yield _disk_layout(wire, model_name).SerializeToString()
 
 
 def _cuts(content: bytes) -> list[int]:

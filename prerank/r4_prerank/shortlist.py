@@ -13,6 +13,7 @@ from r4_common.entry_columns import (
     OTHER_LANGUAGE,
     TOO_OLD,
     EntryColumns,
+    Fields,
     no_vector_advice,
 )
 from r4_common.errors import R4Error
@@ -60,7 +61,7 @@ class Shortlist:
 
 def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Settings, now: int) -> Shortlist:
     """A few copies of one story stay, for rank to fold. Further ones get only the places that nothing else wants."""
-    columns = EntryColumns(entries, now, settings.max_age_seconds, now)
+    columns = EntryColumns(Fields.of(entries), now, settings.max_age_seconds, now)
     profile = reader.profile
     usable, dots = columns.cosines(profile.probes if profile else np.empty((0, columns.common_dimension), np.float32))
     if entries and not usable.any():

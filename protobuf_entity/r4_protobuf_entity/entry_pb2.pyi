@@ -44,6 +44,45 @@ class EntryList(_message.Message):
     entries: _containers.RepeatedCompositeFieldContainer[Entry]
     def __init__(self, entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ...) -> None: ...
 
+class RawEntryList(_message.Message):
+    __slots__ = ("entries",)
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, entries: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class MergedEntryList(_message.Message):
+    __slots__ = ("entries",)
+    class Columns(_message.Message):
+        __slots__ = ("entry_id", "url", "created_at", "title", "author", "feed_id", "feed_url", "image_url", "keyword_list", "language", "embedding", "published_at_timestamp")
+        ENTRY_ID_FIELD_NUMBER: _ClassVar[int]
+        URL_FIELD_NUMBER: _ClassVar[int]
+        CREATED_AT_FIELD_NUMBER: _ClassVar[int]
+        TITLE_FIELD_NUMBER: _ClassVar[int]
+        AUTHOR_FIELD_NUMBER: _ClassVar[int]
+        FEED_ID_FIELD_NUMBER: _ClassVar[int]
+        FEED_URL_FIELD_NUMBER: _ClassVar[int]
+        IMAGE_URL_FIELD_NUMBER: _ClassVar[int]
+        KEYWORD_LIST_FIELD_NUMBER: _ClassVar[int]
+        LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+        EMBEDDING_FIELD_NUMBER: _ClassVar[int]
+        PUBLISHED_AT_TIMESTAMP_FIELD_NUMBER: _ClassVar[int]
+        entry_id: _containers.RepeatedScalarFieldContainer[str]
+        url: _containers.RepeatedScalarFieldContainer[str]
+        created_at: _containers.RepeatedScalarFieldContainer[int]
+        title: _containers.RepeatedScalarFieldContainer[str]
+        author: _containers.RepeatedScalarFieldContainer[str]
+        feed_id: _containers.RepeatedScalarFieldContainer[str]
+        feed_url: _containers.RepeatedScalarFieldContainer[str]
+        image_url: _containers.RepeatedScalarFieldContainer[str]
+        keyword_list: _containers.RepeatedScalarFieldContainer[str]
+        language: _containers.RepeatedScalarFieldContainer[str]
+        embedding: _containers.RepeatedScalarFieldContainer[bytes]
+        published_at_timestamp: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, entry_id: _Optional[_Iterable[str]] = ..., url: _Optional[_Iterable[str]] = ..., created_at: _Optional[_Iterable[int]] = ..., title: _Optional[_Iterable[str]] = ..., author: _Optional[_Iterable[str]] = ..., feed_id: _Optional[_Iterable[str]] = ..., feed_url: _Optional[_Iterable[str]] = ..., image_url: _Optional[_Iterable[str]] = ..., keyword_list: _Optional[_Iterable[str]] = ..., language: _Optional[_Iterable[str]] = ..., embedding: _Optional[_Iterable[bytes]] = ..., published_at_timestamp: _Optional[_Iterable[int]] = ...) -> None: ...
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    entries: MergedEntryList.Columns
+    def __init__(self, entries: _Optional[_Union[MergedEntryList.Columns, _Mapping]] = ...) -> None: ...
+
 class RecallFile(_message.Message):
     __slots__ = ("entries", "format", "model_name", "languages", "also_read")
     ENTRIES_FIELD_NUMBER: _ClassVar[int]

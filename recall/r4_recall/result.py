@@ -10,7 +10,8 @@ from r4_common.console import log
 from r4_common.files import replacing
 from r4_common.recall_files import FORMAT, UNKNOWN_LANGUAGE, DamagedRecallFileError, read_recall_file, recall_paths
 from r4_common.selection import Integers, Mask
-from r4_protobuf_entity.entry_pb2 import RecallFile
+from r4_protobuf_entity.entry_pb2 import EntryList, RecallFile
+from r4_recall.pieces import parse_pieces
 from r4_recall.pool import Rows
 from r4_recall.scan import Block, Scan, keys_of
 
@@ -53,7 +54,7 @@ class LastResult:
                 part = entries[start : start + _ENTRIES_PER_BLOCK]
                 for entry in part:
                     entry.recall_point = 0  # The new score is appended, so the old one would pile up.
-                block = Block(part, scan, scan.now)
+                block = Block(list(parse_pieces(EntryList(entries=part).SerializeToString())), scan, scan.now)
                 yield block, ~self._is_replaced[self._find(block)[0]]
 
     def _find(self, block: Block) -> tuple[Integers, Mask]:

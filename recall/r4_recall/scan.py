@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import pairwise, repeat
 from pathlib import Path
 
 import numpy as np
 
+from r4_common.batches import batches
 from r4_common.console import log, progress
 from r4_common.entry_columns import OTHER_LANGUAGE, TOO_OLD, EntryColumns
 from r4_common.packages import CorruptPackageError, read_pieces
@@ -15,6 +16,7 @@ from r4_common.selection import Integers, Mask
 from r4_common.settings import Settings
 from r4_protobuf_entity.entry_pb2 import Entry
 from r4_recall.listing import Package
+from r4_recall.pieces import Piece, joined_fields, parse_pieces
 from r4_recall.pool import ROW, Rows
 from r4_recall.spool import Spool
 
@@ -39,37 +41,27 @@ class Scan:
 
     def blocks(self, packages: dict[int, Package], size: int) -> Iterator[tuple["Block", Integers]]:
         """Each block comes with the number of the package that each entry is from."""
-        entries: list[Entry] = []
-        numbers: list[int] = []
-        # An entry without a sound time of its own is aged from its package's.
-        starts = np.full(max(packages, default=0) + 1, self.now)
-        starts[list(packages)] = [min(package.start or self.now, self.now) for package in packages.values()]
-
-        def block() -> tuple[Block, Integers]:
-            origins = np.array(numbers)
-            return Block(entries, self, starts[origins]), origins
-
-        with progress("Reading packages", len(packages)) as advance:
-            for number, package in packages.items():
-                for entry_list in self._pieces(package):
-                    for start in range(0, len(entry_list), size):
-                        entries += entry_list[start : start + size]
-                        numbers += [number] * (len(entries) - len(numbers))
-                        if len(entries) >= size:
-                            yield block()
-                            entries, numbers = [], []
-                advance(1)
-        if entries:
-            yield block()
+        for batch in batches(self._numbered_pieces(packages), size, lambda item: len(item[1].records)):
+            counts = [len(piece.records) for _, piece in batch]
+            # An entry without a sound time of its own is aged from its package's.
+            starts = [min(packages[number].start or self.now, self.now) for number, _ in batch]
+            block = Block([piece for _, piece in batch], self, np.repeat(starts, counts))
+            yield block, np.repeat([number for number, _ in batch], counts)
 
     def language_code(self, language: str) -> int:
         name = language_file(language, self.settings.languages)
         return LANGUAGE_LEFT_OUT if name is None else self.language_codes.setdefault(name, len(self.language_codes))
 
-    def _pieces(self, package: Package) -> Iterator[Sequence[Entry]]:
+    def _numbered_pieces(self, packages: dict[int, Package]) -> Iterator[tuple[int, Piece]]:
+        with progress("Reading packages", len(packages)) as advance:
+            for number, package in packages.items():
+                yield from ((number, piece) for piece in self._pieces(package) if len(piece.records))
+                advance(1)
+
+    def _pieces(self, package: Package) -> Iterator[Piece]:
         try:
-            for piece in read_pieces(Path(package.path), self.settings.model_name):
-                yield piece.entries
+            for entry_list in read_pieces(Path(package.path), self.settings.model_name):
+                yield from parse_pieces(entry_list)
         except FileNotFoundError:
             pass  # Pruned since the listing.
         except CorruptPackageError as error:
@@ -79,18 +71,17 @@ class Scan:
 
 
 class Block(EntryColumns):
-    def __init__(self, entries: Sequence[Entry], scan: Scan, first_seen: Integers | int) -> None:
-        super().__init__(entries, scan.now, scan.settings.max_age_seconds, first_seen)
-        for index in np.flatnonzero(self.lacks_created_at).tolist():
-            entries[index].created_at = int(self.created_at[index])
-        self._entries = entries
+    def __init__(self, pieces: Sequence[Piece], scan: Scan, first_seen: Integers | int) -> None:
+        fields = joined_fields(pieces)
+        super().__init__(fields, scan.now, scan.settings.max_age_seconds, first_seen)
+        self._pieces = pieces
+        self._piece_starts = np.cumsum([0, *(len(piece.records) for piece in pieces)])
         self._spool = scan.spool
-        count = len(entries)
-        self._feed_urls = [entry.feed_url for entry in entries]
-        languages = [entry.language for entry in entries]
-        code_of = {language: scan.language_code(language) for language in set(languages)}
-        self.feeds = np.fromiter(map(scan.feed_codes.get, self._feed_urls, repeat(UNKNOWN_FEED)), np.intp, count)
-        self.languages = np.fromiter(map(code_of.get, languages), np.intp, count)
+        self._feed_urls = fields.feed_url
+        count = len(fields.url)
+        code_of = {language: scan.language_code(language) for language in set(fields.language)}
+        self.feeds = np.fromiter(map(scan.feed_codes.get, fields.feed_url, repeat(UNKNOWN_FEED)), np.intp, count)
+        self.languages = np.fromiter(map(code_of.get, fields.language), np.intp, count)
         self.keys = keys_of(self.urls)
         self.newest_created_at = int(self.created_at.max(initial=0))
         flaws = (
@@ -127,6 +118,17 @@ class Block(EntryColumns):
         """Spools the entries that no reader has asked for yet."""
         new = indices[self._rows["length"][indices] == 0]
         if len(new):
-            stored = self._spool.store(map(self._entries.__getitem__, new.tolist()))
-            self._rows["offset"][new], self._rows["length"][new] = stored
+            self._rows["offset"][new], self._rows["length"][new] = self._spool.store(self._records(new))
         return self._rows.take(indices)
+
+    def _records(self, rising: Integers) -> list[bytes]:
+        records: list[bytes] = []
+        shares = pairwise(np.searchsorted(rising, self._piece_starts).tolist())
+        for piece, start, (first, end) in zip(self._pieces, self._piece_starts, shares, strict=False):
+            if first < end:
+                records += map(piece.records.__getitem__, (rising[first:end] - start).tolist())
+        for place in self.lacks_created_at[rising].nonzero()[0]:
+            entry = Entry.FromString(records[place])
+            entry.created_at = int(self.created_at[rising[place]])
+            records[place] = entry.SerializeToString()
+        return records

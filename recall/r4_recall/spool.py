@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, repeat
@@ -25,9 +25,8 @@ class Spool:
         self._file = file
         self._lock = threading.Lock()
 
-    def store(self, entries: Iterable[Entry]) -> tuple[Integers, Integers]:
+    def store(self, bodies: Sequence[bytes]) -> tuple[Integers, Integers]:
         """Returns each entry's offset and length."""
-        bodies = list(map(Entry.SerializeToString, entries))
         prefixes = list(map(_prefix, map(len, bodies)))
         lengths = np.fromiter(map(len, bodies), np.int64) + np.fromiter(map(len, prefixes), np.int64) + 1
         offsets = self._file.tell() + np.cumsum(lengths) - lengths

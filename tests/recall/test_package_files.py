@@ -7,8 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from r4_common import packages
+from r4_common.entry_columns import Fields
 from r4_common.packages import CorruptPackageError, read_entries, read_pieces, write_entries
 from r4_protobuf_entity.entry_pb2 import Entry, EntryList
+from r4_recall.pieces import joined_fields, parse_pieces
 from support.packages import many
 
 
@@ -55,7 +57,7 @@ def test_a_large_package_comes_whole_in_pieces(path):
     write_entries(path, entries)
     pieces = list(read_pieces(path, "bert_v3"))
     assert len(pieces) == 3
-    assert [entry for piece in pieces for entry in piece.entries] == entries
+    assert [entry for piece in pieces for entry in EntryList.FromString(piece).entries] == entries
 
 
 @pytest.mark.parametrize(
@@ -106,3 +108,25 @@ def test_too_many_entries_and_too_large_a_one_are_refused(path):
     write_entries(path, [Entry(title="x" * packages.MAX_ENTRY_BYTES)])
     with pytest.raises(CorruptPackageError, match="an entry larger than"):
         read_entries(path, "bert_v2")
+
+
+_TEXT, _TIME = st.sampled_from(["", "a", "é"]), st.sampled_from([0, -1, 5])
+_ENTRIES = st.builds(
+    Entry,
+    **dict.fromkeys(["url", "feed_url", "language"], _TEXT),
+    **dict.fromkeys(["created_at", "published_at_timestamp"], _TIME),
+    embedding=st.binary(max_size=4),
+)
+
+
+@given(st.lists(_ENTRIES, max_size=5), st.sampled_from([0, 3, 3, 3, 4001]))
+def test_columns_line_up_whatever_fields_are_missing(sparse, whole_count):
+    entries = [*sparse, *many("whole", 3) * (whole_count // 3 + 1)][: len(sparse) + whole_count]
+    pieces = list(parse_pieces(EntryList(entries=entries).SerializeToString()))
+    assert joined_fields(pieces) == Fields.of(entries)
+    assert [Entry.FromString(record) for piece in pieces for record in piece.records] == entries
+
+
+def test_broken_text_in_a_field_that_is_not_scored_is_still_damage():
+    with pytest.raises(CorruptPackageError):
+        list(parse_pieces(field(1, SHARED + field(8, b"f") + field(12, V2) + b"\x70\x01" + field(6, b"\xff"))))
