@@ -25,7 +25,8 @@ async def token_holder(request: Request) -> str | None:
     token = credentials.credentials if credentials else ""
     if hmac.compare_digest(token.encode(), (settings.token or "").encode()) or (not token and is_open(settings)):
         return None
-    holder = await run_in_threadpool(readers.holder_of, request.app.state.store, token) if token else None
+    store = request.app.state.store  # None in `r4 collab serve`, which has no readers
+    holder = await run_in_threadpool(readers.holder_of, store, token) if token and store is not None else None
     if not holder:
         raise HTTPException(401, "Knowledge needs a valid token. Set R4_TOKEN, or send `Authorization: Bearer TOKEN`.")
     return holder
