@@ -37,7 +37,9 @@ class History:
 
 
 class Catalog:
-    def __init__(self, items: list[str], actions: list[str], primary: str | None) -> None:
+    def __init__(self, items: list[str], actions: list[str], primary: str | None, offerable: Mask) -> None:
+        """`offerable` leaves out what is no product, such as the words of a `search` action."""
+        self.offerable = offerable
         self.items, self.actions, self.primary = items, actions, primary
         self.size = len(items)
         self._action_numbers = {action: number for number, action in enumerate(actions)}
@@ -69,7 +71,7 @@ class Catalog:
         return History(*np.array(rows, np.int64).reshape(-1, 3).T)
 
     def allowed(self, query: Query) -> Mask:
-        allowed = np.ones(self.size, bool) if query.among is None else self._mask_of(query.among).copy()
+        allowed = self.offerable.copy() if query.among is None else self.offerable & self._mask_of(query.among)
         allowed[self.find(query.exclude)] = False
         return allowed
 

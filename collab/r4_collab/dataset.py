@@ -77,7 +77,7 @@ class Dataset:
         return pa.table({"u": self.users, "act": self.actions, "i": self.items, "ts": self.times, "seq": order})
 
     def save(self, folder: Path) -> None:
-        save_arrays(folder, **{name: getattr(self, name) for name in _COLUMNS})
+        save_arrays(folder, offerable=self.catalog.offerable, **{name: getattr(self, name) for name in _COLUMNS})
         pq.write_table(pa.table({"id": self.user_ids}), folder / "users.parquet")
         pq.write_table(pa.table({"id": pa.array(self.catalog.items, pa.string())}), folder / "items.parquet")
         write_state(folder / "actions.json", {"actions": self.catalog.actions, "primary": self.catalog.primary})
@@ -85,5 +85,7 @@ class Dataset:
     @classmethod
     def load(cls, folder: Path) -> Self:
         users, items = (pq.ParquetFile(folder / f"{name}.parquet").read()["id"] for name in ("users", "items"))
-        catalog = Catalog(items.to_pylist(), **read_state(folder / "actions.json"))
+        catalog = Catalog(
+            items.to_pylist(), offerable=load_array(folder, "offerable"), **read_state(folder / "actions.json")
+        )
         return cls(catalog, users.combine_chunks(), *(load_array(folder, name) for name in _COLUMNS))

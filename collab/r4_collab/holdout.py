@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from r4_collab.arrays import Floats, Ints, Mask
-from r4_collab.catalog import History
+from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
 from r4_collab.options import Split
 
@@ -22,8 +22,8 @@ class Case:
     had: Ints
     wanted: Ints
 
-    def allowed(self, size: int) -> Mask:
-        allowed = np.ones(size, bool)
+    def allowed(self, catalog: Catalog) -> Mask:
+        allowed = catalog.offerable.copy()
         allowed[self.had] = False
         return allowed
 

@@ -26,9 +26,14 @@ def number_events(database: duckdb.DuckDBPyConnection, primary: str | None) -> D
     for column, order in (("user", '"user"'), ("item", "item"), ("action", "count(*) DESC, action")):
         database.execute(_NUMBERS.format(column=column, order=order))
         ids[column] = database.sql(f"SELECT id FROM {column}s ORDER BY n").to_arrow_table()["id"]
-    catalog = Catalog(ids["item"].to_pylist(), ids["action"].to_pylist(), primary)
-    columns = (np.asarray(column) for column in database.sql(_NUMBERED).fetchnumpy().values())
-    return Dataset(catalog, ids["user"].combine_chunks(), *columns)
+    users, actions, items, times, scores = map(np.asarray, database.sql(_NUMBERED).fetchnumpy().values())
+    names, offerable = ids["action"].to_pylist(), np.full(len(ids["item"]), primary is None)
+    if primary in names:
+        # An action that shares no id with the primary one is about another kind of thing.
+        offerable[items[actions == names.index(primary)]] = True
+        offerable[items[np.isin(actions, np.unique(actions[offerable[items]]))]] = True
+    catalog = Catalog(ids["item"].to_pylist(), names, primary, offerable)
+    return Dataset(catalog, ids["user"].combine_chunks(), users, actions, items, times, scores)
 
 
 def require_actions(catalog: Catalog, actions: Iterable[str | None]) -> None:

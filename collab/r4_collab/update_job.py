@@ -135,7 +135,8 @@ def _derive_recs(engine: Engine, history: str, n: int) -> None:
             AND NOT EXISTS (SELECT 1 FROM events WHERE act = 0 AND events.u = h.u AND events.i = sims.source)
         GROUP BY h.u, sims.source"""
     rows = engine.number(f"""
-        SELECT sum(n) FROM {history} JOIN (SELECT target, count(*) AS n FROM sims GROUP BY target) AS c ON i = target""")
+        SELECT sum(n) FROM {history}
+        JOIN (SELECT target, count(*) AS n FROM sims GROUP BY target) AS c ON i = target""")
     engine.derive("recs", keep_strongest(scores, n), rows)
 
 

@@ -36,15 +36,17 @@ def items(results):
 
 
 class ModelContract:
-    is_personal = True
+    fewest_right = 60
+    """Of 80 users, how many must get an item of their own kind first."""
 
     def make(self, events, folder):
         """Returns the model after it has learned `events`, a list of `Event`. `folder` is empty."""
         raise NotImplementedError
 
     @pytest.fixture(scope="class")
-    def model(self, tmp_path_factory):
-        return self.make(EVENTS, tmp_path_factory.mktemp("model"))
+    @classmethod
+    def model(cls, tmp_path_factory):
+        return cls().make(EVENTS, tmp_path_factory.mktemp("model"))
 
     def test_results_are_distinct_ordered_and_explained(self, model):
         results = model.recommend(query_of("u0"), 4)
@@ -72,7 +74,7 @@ class ModelContract:
     def test_each_crowd_gets_its_own_kind(self, model):
         firsts = [model.recommend(query_of(f"u{n}"), 1)[0].item for n in range(80)]
         right = sum(item in (TOOLS if n % 2 else TEAS) for n, item in enumerate(firsts))
-        assert right >= (60 if self.is_personal else 20)
+        assert right >= self.fewest_right
 
     @pytest.mark.parametrize("query", [Query(), Query("nobody"), Query("new", [Event("new", "poke", "unknown")])])
     def test_the_unknown_is_no_error(self, model, query):

@@ -55,6 +55,9 @@ def recommend(
     recommender, model = _recommender(model, solr)
     users: list[str | None] = [*recommender.users()] if all_users else [user]
 
+    if not users:
+        raise R4Error("The event log has no users. Add events with `r4 collab import LOG`.")
+
     def lists() -> Iterable[tuple[str, list[Recommendation]]]:
         with progress("recommending", len(users)) as advance:
             for one in users:

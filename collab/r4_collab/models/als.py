@@ -15,7 +15,9 @@ _FACTORS = 48
 _REGULARISATION = 30.0
 _CONFIDENCE = 4.0
 _ITERATIONS = 10
+_HALF_LIFE = 16
 _FEWEST_PAIRS = 50
+_PAIRS_PER_THREAD = 200_000
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -32,11 +34,10 @@ def fit(training: Training, folder: Path) -> str:
     counts.data = 1 + _CONFIDENCE * np.sqrt(counts.data)
     # The penalty must stay below the log's strongest pattern, or a small log's factors all shrink to zero.
     penalty = min(_REGULARISATION, counts.nnz**0.5 / 8)
+    threads = min(usable_cores(), counts.nnz // _PAIRS_PER_THREAD + 1)
     # implicit runs its own threads, and BLAS's would fight them.
     with threadpool_limits(1, "blas"), progress("fitting als", _ITERATIONS) as advance:
-        model = AlternatingLeastSquares(
-            _FACTORS, penalty, iterations=_ITERATIONS, num_threads=usable_cores(), random_state=0
-        )
+        model = AlternatingLeastSquares(_FACTORS, penalty, iterations=_ITERATIONS, num_threads=threads, random_state=0)
         model.fit(counts, show_progress=False, callback=lambda *_: advance(1))
     factors = model.item_factors * (counts.getnnz(axis=0) > 0)[:, None]
     save_arrays(folder, factors=factors, gram=factors.T @ factors + penalty * np.eye(_FACTORS))
@@ -61,8 +62,12 @@ class Als(ScoringModel):
             self._gram + (known.T * extra) @ known, known.T @ (np.minimum(weights, 1) + extra)
         ).astype(np.float32)
 
-    def score(self, history: History, allowed: Mask, half_life: float = 128) -> Scores:
-        items, weights = history.distinct(history.recency(half_life))
+    def score(
+        self,
+        history: History,
+        allowed: Mask,
+    ) -> Scores:
+        items, weights = history.distinct(history.recency(_HALF_LIFE))
 
         def explain(item: int) -> str:
             nearest = items[(self.factors[items] @ self.factors[item] * weights / self._lengths[items]).argmax()]

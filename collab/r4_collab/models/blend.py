@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from r4_collab.arrays import Mask, sum_by
+from r4_collab.arrays import Floats, Mask, sum_by
 from r4_collab.catalog import Catalog, History
 from r4_collab.holdout import Case
 from r4_collab.models.base import Scores, ScoringModel, Training
-from r4_collab.models.blend_features import Sources, save_item_facts
+from r4_collab.models.blend_features import Candidates, Sources, save_item_facts
 from r4_common.console import progress
-from r4_common.cores import usable_cores
 
 FEWEST_CASES = 100
-_ROUNDS = 150
+_MOST_ROUNDS = 150
+_HISTORIES_PER_ROUND = 6
 _PARAMETERS = {
     "objective": "lambdarank",
     "learning_rate": 0.05,
@@ -22,12 +22,15 @@ _PARAMETERS = {
     "min_data_in_leaf": 100,
     "lambda_l2": 10,
     "feature_fraction": 0.5,
+    "extra_trees": True,
     "max_bin": 63,
     "deterministic": True,
     "force_row_wise": True,
+    # The examples are few, and OpenMP's threads spin for minutes on a busy machine.
+    "num_threads": 1,
     "verbosity": -1,
 }
-_PERSONAL = ("llr", "als", "vav", "graph", "own")
+_IMPERSONAL = ("popular", "trend")
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -37,23 +40,32 @@ def fit(training: Training, folder: Path) -> str:
 
 def train_ranker(trials: Sequence[tuple[Sources, list[Case]]], folder: Path) -> str | None:
     """The sources were fitted without the future of their cases. None if there are too few to learn from."""
-    features, labels = [], []
+    features, starts, labels = [], [], []
     with progress("gathering the blend's examples", sum(len(cases) for _, cases in trials)) as advance:
         for sources, cases in trials:
             for case in cases:
-                found = sources.candidates(case.history, case.allowed(sources.catalog.size))
+                found = sources.candidates(case.history, case.allowed(sources.catalog))
                 if (hits := np.isin(found.items, case.wanted)).any() and not hits.all():
                     features.append(found.features)
+                    starts.append(_start(found))
                     labels.append(hits)
                 advance(1)
     if len(labels) < FEWEST_CASES:
         return None
     import lightgbm
 
-    examples = lightgbm.Dataset(np.vstack(features), np.concatenate(labels), group=list(map(len, labels)))
-    ranker = lightgbm.train({**_PARAMETERS, "num_threads": usable_cores()}, examples, _ROUNDS)
+    groups = list(map(len, labels))
+    examples = lightgbm.Dataset(
+        np.vstack(features), np.concatenate(labels), group=groups, init_score=np.concatenate(starts)
+    )
+    ranker = lightgbm.train(_PARAMETERS, examples, min(len(labels) // _HISTORIES_PER_ROUND, _MOST_ROUNDS))
     ranker.save_model(folder / "ranker.txt")
     return f"a ranker trained on {len(labels):,} held-out histories"
+
+
+def _start(found: Candidates) -> Floats:
+    """The trees only correct this, so that a ranker with few examples stays close to a sound order."""
+    return found.shares["llr"] + found.shares["als"]
 
 
 class Blend(ScoringModel):
@@ -71,13 +83,13 @@ class Blend(ScoringModel):
             mean = _averaged(both, allowed)
             return Scores(mean.values, lambda item: f"{mean.explain(item)} (too few users to train the blend)")
         found = self._sources.candidates(history, allowed)
-        margins = np.asarray(self._ranker.predict(found.features, num_threads=1)) if len(found.items) else np.zeros(0)
+        margins = _start(found) + (self._ranker.predict(found.features, num_threads=1) if len(found.items) else 0)
 
         def explain(item: int) -> str:
             slot = found.items.searchsorted(item)
             # A reason from the user's own history says more than popularity does, so it is preferred.
-            name = max(found.shares, key=lambda name: found.shares[name][slot] * (3 if name in _PERSONAL else 1))
-            return f"{found.scores[name].explain(item)} ({name if name in _PERSONAL[:-1] else 'history' if name == 'own' else 'popular'})"
+            name = max(found.shares, key=lambda name: found.shares[name][slot] / (3 if name in _IMPERSONAL else 1))
+            return f"{found.scores[name].explain(item)} ({name})"
 
         return Scores(sum_by(found.items, 1 / (1 + np.exp(-margins)), self.catalog.size), explain)
 

@@ -17,7 +17,9 @@ from r4_collab.models.vav import Vav
 
 _SHORT_MEMORY = 4
 _TREND_SHARE, _LONGEST_TREND = 0.02, 20_000
-_CANDIDATES = {"llr": 60, "als": 60, "vav": 40, "graph": 10, "popular": 20, "trend": 30, "own": 50}
+_CANDIDATES = {"llr": 60, "als": 60, "vav": 40, "graph": 10, "popular": 20, "trend": 30, "history": 50}
+_AGAINST_POPULARITY = ("llr", "als", "vav", "trend", "recent als", "recent vav")
+_COMPARABLE_BETWEEN_USERS = ("als", "trend", "history", "recent als")
 
 
 def save_item_facts(data: Dataset, folder: Path) -> None:
@@ -76,43 +78,44 @@ class Sources:
         size, latest = self.catalog.size, int(history.times[-1])
         models = (self.llr, self.als, self.vav, self.graph, self.popular)
         scores = {model.source: model.score(history, allowed) for model in models}
-        scores["trend"] = Scores(self._trend(latest), lambda _: "popular at your latest visit")
-        scores["own"] = Scores(sum_by(history.items, history.recency(16), size), lambda _: "you came across it before")
+        scores["trend"] = Scores(self._trend(latest), lambda _: "popular around your latest visit")
+        scores["history"] = Scores(
+            sum_by(history.items, history.recency(16), size), lambda _: "you came across it before"
+        )
         items = np.unique(np.concatenate([best(scores[name].values * allowed, n) for name, n in _CANDIDATES.items()]))
 
-        # The same sources again, as if the user had done nothing but the last few things.
-        recent = history.distinct(history.recency(_SHORT_MEMORY))
-        signals = [
-            *(found.values[items] for found in scores.values()),
-            self.als.factors[items] @ self.als.taste(*recent),
-            self.als.factors[items] @ self.als.taste(*history.distinct(np.ones(len(history.items)))),
-            self.vav.score(history, allowed, _SHORT_MEMORY / 2).values[items],
-            self.llr.links[0].votes(*recent, LINKS_PER_ITEM).totals(size)[items],
-        ]
-        raw = np.stack(signals, axis=1)
-        shares = raw / np.maximum(raw.max(axis=0, initial=0), 1e-9)
+        signals = {name: found.values[items] for name, found in scores.items()} | self._other_memories(
+            history, allowed, items
+        )
+        shares = {name: values / max(values.max(initial=0), 1e-9) for name, values in signals.items()}
         facts = self._facts[items]
-        lifts = shares / np.sqrt(facts[:, :1] + 1e-9)
-        is_primary = self.catalog.is_primary(history.actions)
-        user = [
-            len(history.items),
-            history.ages[0],
-            is_primary.mean(),
-            latest - history.times[0],
-            np.log(self._facts[history.items, 0] + 1e-6).mean(),
-        ]
-        features = np.hstack(
+        features = np.column_stack(
             [
-                shares,
-                lifts[:, [0, 1, 2, 5, 7, 9]],
-                raw[:, [1, 5, 6, 7]],
+                *shares.values(),
+                *(shares[name] / np.sqrt(facts[:, 0] + 1e-9) for name in _AGAINST_POPULARITY),
+                *(signals[name] for name in _COMPARABLE_BETWEEN_USERS),
                 facts,
                 self._moments[items] - latest,
                 self._own_acts(history, items),
-                np.tile(user, (len(items), 1)),
+                np.tile(self._habits(history), (len(items), 1)),
             ]
         )
-        return Candidates(items, features.astype(np.float32), dict(zip(scores, shares.T, strict=False)), scores)
+        return Candidates(items, features.astype(np.float32), {name: shares[name] for name in scores}, scores)
+
+    def _other_memories(self, history: History, allowed: Mask, items: Ints) -> dict[str, Floats]:
+        """The sources again, as if the user had done only the last few things, or all things at once."""
+        recent, factors = history.distinct(history.recency(_SHORT_MEMORY)), self.als.factors[items]
+        return {
+            "recent als": factors @ self.als.taste(*recent),
+            "lasting als": factors @ self.als.taste(*history.distinct(np.ones(len(history.items)))),
+            "recent vav": self.vav.score(history, allowed, _SHORT_MEMORY / 2).values[items],
+            "recent llr": self.llr.links[0].votes(*recent, LINKS_PER_ITEM).totals(self.catalog.size)[items],
+        }
+
+    def _habits(self, history: History) -> list[float]:
+        primary_share = self.catalog.is_primary(history.actions).mean()
+        mainstream = np.log(self._facts[history.items, 0] + 1e-6).mean()
+        return [len(history.items), history.ages[0], primary_share, history.times[-1] - history.times[0], mainstream]
 
     def _trend(self, moment: int) -> Floats:
         """Each item's share of what all users did just before a moment."""

@@ -10,6 +10,8 @@ _WEAKEST_LINK = 0.12
 _PRIOR = 25
 # Scores are summed as whole numbers, so that the order of a sum cannot change it.
 UNIT = 10**9
+# The engines' own hash functions differ.
+_SHUFFLED = "(CAST(u AS BIGINT) + i) * 1103515245 % 2147483647"
 
 
 def derive_affinities(engine: Engine) -> None:
@@ -58,14 +60,15 @@ def _derive_direct(engine: Engine, options: BuildOptions) -> None:
         "sampled",
         f"""SELECT u, i, score, greatest(total, {options.max_users_per_item}) AS total FROM (
             SELECT *, count(*) OVER (PARTITION BY i) AS total,
-                row_number() OVER (PARTITION BY i ORDER BY (CAST(u AS BIGINT) + i) * 1103515245 % 2147483647, u) AS place
+                row_number() OVER (PARTITION BY i ORDER BY {_SHUFFLED}, u) AS place
             FROM capped
         ) AS ranked WHERE place <= {options.max_users_per_item}""",
     )
     nearest = f"""
         SELECT source, target, -(activity + {_PRIOR}) / link AS strength FROM (
             SELECT x.i AS source, y.i AS target,
-                CAST(sum(least(x.score, y.score)) AS DOUBLE) / {UNIT} * max(total) / {options.max_users_per_item} AS link
+                CAST(sum(least(x.score, y.score)) AS DOUBLE) / {UNIT}
+                    * max(total) / {options.max_users_per_item} AS link
             FROM sampled AS x JOIN capped AS y ON x.u = y.u
             WHERE x.i % {{slices}} = {{slice}} AND x.i <> y.i GROUP BY x.i, y.i
         ) AS summed JOIN nodes ON nodes.i = target WHERE link > {_WEAKEST_LINK} AND NOT is_fork"""

@@ -11,7 +11,7 @@ from r4_collab.models.llr import Llr, Weights
 
 FEWEST_CASES = 30
 _MOST_CASES = 600
-_HALF_LIVES = (128, 32, 8)
+_HALF_LIVES = (100, 20, 6)
 _STEPS = (0, 0.03, 0.1, 0.3, 1, 3, 10)
 _CANDIDATES = 100
 _PLACES = 20
@@ -35,7 +35,7 @@ def _search(cases: list[tuple[Llr, Case]], start: Weights, half_life: float) -> 
     for row, (model, case) in enumerate(cases):
         size = model.catalog.size
         totals = np.stack([votes.totals(size) for votes in model.evidence(case.history, half_life)])
-        totals[:, case.had] = 0
+        totals *= case.allowed(model.catalog)
         # Each kind of evidence gets its best items in, whatever weight it ends with.
         candidates = np.sort(
             best((totals / np.maximum(totals.max(axis=1, keepdims=True), 1e-9)).max(axis=0), _CANDIDATES)

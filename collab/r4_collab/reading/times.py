@@ -21,7 +21,8 @@ _NUMBER = "try_cast(time AS DOUBLE)"
 _KIND = rf"""CASE
     WHEN regexp_full_match(time, '(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?') THEN 'compact'
     WHEN regexp_full_match(time, '\d+(\.\d*)?') THEN
-        CASE WHEN {_NUMBER} < 1e11 THEN 's' WHEN {_NUMBER} < 1e14 THEN 'ms' WHEN {_NUMBER} < 1e17 THEN 'us' ELSE 'ns' END
+        CASE WHEN {_NUMBER} < 1e11 THEN 's' WHEN {_NUMBER} < 1e14 THEN 'ms'
+            WHEN {_NUMBER} < 1e17 THEN 'us' ELSE 'ns' END
     WHEN regexp_matches(time, '^\d\d?[-/.]\d\d?[-/.]\d\d') THEN 'ambiguous'
     WHEN time <> '' THEN 'text' END"""
 
