@@ -8,6 +8,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -47,7 +48,7 @@ class Int8Runtime:
         except Exception as error:
             raise DamagedCopyError(error) from error
         self.dimension: int = self._words.shape[1]
-        self.max_tokens: int = self._tokenizer.truncation["max_length"]
+        self.max_tokens: int = cast(dict[str, int], self._tokenizer.truncation)["max_length"]
 
     def embed(self, texts: list[str]) -> Floats:
         with ThreadPoolExecutor(usable_cores()) as pool:

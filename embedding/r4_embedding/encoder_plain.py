@@ -26,7 +26,7 @@ class PlainRuntime:
 
 
 def _load(settings: Settings) -> SentenceTransformer:
-    transformers_logging.disable_progress_bar()
+    transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     name = ENCODER_ALIASES.get(settings.encoder, settings.encoder)
     folder = Path(name).expanduser()
     if folder.is_dir():

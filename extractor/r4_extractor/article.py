@@ -79,7 +79,8 @@ def _second_opinion(outline: Outline, headline: Passage | None) -> str:
     """On the page less its comments, which would pass for the rest of a short post."""
     for box in outline.boxes:
         if box.role is Role.ELSEWHERE and not box.holds(headline):
-            box.element.clear(keep_tail=True)
+            box.element.text = None
+            del box.element[:]
     page = etree.tostring(outline.root.element, method="html", encoding="unicode")
     found = trafilatura.extract(
         page, output_format="html", favor_precision=True, include_comments=False, include_links=True, deduplicate=False

@@ -24,6 +24,7 @@ _NOT_READ = frozenset(
     )
 )
 _MENUS = frozenset(("nav", "footer", "ul"))
+_PERMALINK_SIGNS = ("#", "¶")
 _PICTURES = ("img", "amp-img")
 _WIDE_CHARACTERS = re.compile(f"[{UNSPACED_SCRIPTS}\uac00-\ud7af]+")
 _SENTENCE_MARK = re.compile(r"[.!?,;:…][\"'”’»)\]]*(?:\s|$)|[。！？，；、।؟،]")
@@ -153,7 +154,7 @@ class Outline:
                 if self._pieces:
                     self._end_passage(box)
                 self._read_box(child, box, (*marks, child) if tag == "a" else marks)
-            elif role_of(child) is not Role.HIDDEN:
+            elif role_of(child) is not Role.HIDDEN and not (tag == "a" and child.text in _PERMALINK_SIGNS):
                 self._read_inside(child, box, (*marks, child))
             if (text := child.tail) and (self._pieces or not text.isspace()):
                 self._pieces.append((text, marks))

@@ -52,7 +52,7 @@ _WORDS_OF_ROLE = {
 }
 _PATTERN_OF_ROLE = {role: re.compile(words, re.VERBOSE) for role, words in _WORDS_OF_ROLE.items()}
 _BODY_NAME = re.compile(r"(article|post|entry|story|news|blog)[-_]*(body|content|text)$", re.IGNORECASE)
-_HIDING_NAME = re.compile(r"hidden|hide|d-none|sr-only|visually-?hidden|screen-reader-text|headerlink")
+_HIDING_NAME = re.compile(r"hidden|hide|d-none|sr-only|visually-?hidden|screen-reader-text")
 _SHOWN_ON_SOME_SCREENS = re.compile(r"(:|\bd-(sm|md|lg|xl)-)(block|flex|grid|inline)")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 # These describe a state or a subject, as in `has-sidebar` and `tag-cookies`, or they are style rules.

@@ -39,7 +39,7 @@ def trim(body: Body, outline: Outline, headline: Passage | None) -> Content:
     dropped = (each.index for each in passages if each.text and each not in kept and not sifted[each])
     end = next((index for index in dropped if text and index > text[-1].index), body.box.end)
     others = [each for each in passages if each.index < end and each not in kept]
-    pictures = [each for each in others if not each.text and not _is_banner(each, outline)]
+    pictures = [each for each in others if not each.text and not _is_banner(each)]
     return Content(text, pictures, [each for each in others if each.text and sifted[each]])
 
 
@@ -112,12 +112,8 @@ def _points_to_another_article(passage: Passage) -> bool:
     return not (is_sentence or is_quoted or _ADDRESS.search(passage.text))
 
 
-def _is_banner(passage: Passage, outline: Outline) -> bool:
-    """A picture that leads to a page of another site."""
-    links = [mark.get("href", "") for _, marks in passage.pieces for mark in marks if mark.tag == "a"]
-    return any(
-        not (outline.head.is_on_site(link) or re.search(r"\.(jpe?g|png|gif|webp)", link, re.I)) for link in links
-    )
+def _is_banner(passage: Passage) -> bool:
+    return any("sponsored" in mark.get("rel", "") for _, marks in passage.pieces for mark in marks)
 
 
 def _without_edges(passages: list[Passage]) -> list[Passage]:

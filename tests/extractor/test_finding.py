@@ -66,6 +66,7 @@ def test_clutter_between_paragraphs_is_dropped(clutter):
     [
         ('<ul><li><a href="https://other.example/">A paper on tides</a></li></ul>', "A paper on tides"),
         ('<h2 id="related-work"><a href="#related-work">Earlier work</a></h2>', "Earlier work"),
+        ('<h2>Tides <a href="#tides">¶</a></h2>', "Tides"),
         ('<section id="cookies"><p>They are baked for ten minutes.</p></section>', "They are baked for ten minutes."),
         ('<div class="code-toolbar"><pre>make install</pre></div>', "make install"),
         ('<div class="social-embed"><blockquote><p>We are open!</p></blockquote></div>', "We are open!"),

@@ -56,7 +56,7 @@ def test_a_picture_is_shown_once_from_its_real_address(picture):
 
 
 def test_a_banner_is_no_picture_of_the_article():
-    assert shown('<a href="https://shop.example/boats"><img src="/sale.png"></a>') == ""
+    assert shown('<a href="https://shop.example/boats" rel="sponsored"><img src="/sale.png"></a>') == ""
 
 
 def test_links_and_the_lead_picture_follow_the_base_of_the_page():
