@@ -16,7 +16,7 @@ RECALL_SIZE = "recall_item_num"
 PRERANK_SIZE = "prerank_item_num"
 MAX_ITEM_NUM = 100_000
 MAX_CONFIG_BYTES = 2**20
-_DEFAULT_SIZE = {RECALL_SIZE: 10_000, PRERANK_SIZE: 3_000}
+DEFAULT_SIZE = {RECALL_SIZE: 10_000, PRERANK_SIZE: 3_000}
 
 
 def size_and_profile(knowledge: Knowledge, size_key: str) -> list[str | None]:
@@ -34,7 +34,7 @@ def seeded_size(knowledge: Knowledge, size_key: str) -> int:
         knowledge.set_configs(missing)
     value = (seeds | stored).get(size_key, "0")
     # Upstream's programs store 0 when they find no file.
-    return _size(value, f"The config key {knowledge.source}/{size_key}") or _DEFAULT_SIZE[size_key]
+    return _size(value, f"The config key {knowledge.source}/{size_key}") or DEFAULT_SIZE[size_key]
 
 
 def _size(value: object, where: str) -> int:
@@ -61,7 +61,7 @@ def _seeds(settings: Settings) -> dict[str, str]:
             f"{path} cannot be read ({error}). Make it a JSON object with {RECALL_SIZE}, {PRERANK_SIZE}"
             " and, if you wish, a list of numbers as embedding."
         ) from error
-    seeds = {key: str(_size(config[key], f"{key} in {path}")) for key in _DEFAULT_SIZE if config.get(key) is not None}
+    seeds = {key: str(_size(config[key], f"{key} in {path}")) for key in DEFAULT_SIZE if config.get(key) is not None}
     if embedding.any():
         seeds[keys.USER_EMBEDDING] = user_embedding_text(embedding, 0)
     return seeds

@@ -96,8 +96,8 @@ def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Set
         key_of[index]: Pick(entries[index], float(points[index]), int(created_at[index]), int(published_at[index]))
         for index in chosen
     }
-    for index in ordered:
-        if key_of[index] not in picks:
+    for index, key in key_of.items():
+        if key not in picks:
             dropped[SURPLUS_COPY if index in surplus else BELOW_CUT].append(columns.urls[index])
     return Shortlist(picks, dict(dropped))
 
