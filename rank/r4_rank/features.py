@@ -1,7 +1,7 @@
 """The features of an article for a reader, as of a moment. Serving, training and replay all call `features`."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from r4_common.clock import DAY, HOUR
 from r4_common.vectors import Floats
@@ -16,71 +16,74 @@ Features = dict[str, Floats]
 """Columns by name. NaN means that the thing never happened."""
 
 _MONTH = 30 * DAY
-_CROWD_WINDOWS = {"10m": 600, "30m": HOUR // 2, "1h": HOUR, "3h": 3 * HOUR, "8h": 8 * HOUR, "day": DAY, "week": 7 * DAY}
+_LIFT_SMOOTHING = 2
 
 
 def features(history: History, crowd: Crowd | None, rows: Ints, moments: Ints, parameters: Parameters) -> Features:
     """Row i describes article `rows[i]` from the events strictly before `moments[i]`."""
-    columns = _habits(history, rows, moments)
+    columns = _encounters(history, rows, moments) | _habits(history, rows, moments)
     similarities = np.zeros((len(rows), len(SIMILARITIES)), np.float32)
     starts = np.flatnonzero(np.diff(moments, prepend=-1)).tolist()
     for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
         similarities[start:end] = Viewpoint(history, rows[start:end], int(moments[start]), parameters).similarities()
     columns |= zip(SIMILARITIES, similarities.T, strict=True)
     if crowd:
-        columns |= _popularity(crowd, crowd.keys(history.catalog, rows), moments)
+        columns |= crowd.popularity([history.catalog.articles[row].url for row in rows.tolist()], moments)
     return {name: np.asarray(column, np.float32) for name, column in columns.items()}
 
 
-def _habits(history: History, rows: Ints, moments: Ints) -> dict[str, ArrayLike]:
-    catalog, reads, showings = history.catalog, history.reads, history.showings
-    feeds, tags = catalog.feeds[rows], catalog.tags[rows]
-    read_count = reads.all.count(0, moments, _MONTH)
-    tag_reads = reads.by_tag.count(tags, moments[:, None], _MONTH)
+def _encounters(history: History, rows: Ints, moments: Ints) -> dict[str, ArrayLike]:
+    """How old the article is, and how the reader has met it."""
+    catalog, showings = history.catalog, history.showings
+    age = np.maximum(moments - catalog.born[rows], 0)
+    since_read = history.reads.all.seconds_since(0, moments)
     return {
-        "age": np.maximum(moments - catalog.born[rows], 0),
-        "was_read": reads.by_article.count(rows, moments),
+        "age": age,
+        "age_at_last_read": age - since_read,
+        "newer": catalog.births.all.count(0, moments + 1, age),
+        "was_read": history.reads.by_article.count(rows, moments),
         "skips": showings.by_article.count(rows, moments),
         "skips_hour": showings.by_article.count(rows, moments, HOUR),
         "since_skip": showings.by_article.seconds_since(rows, moments),
         "since_visit": showings.all.seconds_since(0, moments),
-        "since_read": reads.all.seconds_since(0, moments),
-        "age_at_last": (moments - catalog.born[rows]) - reads.all.seconds_since(0, moments),
+        "since_read": since_read,
+    }
+
+
+def _habits(history: History, rows: Ints, moments: Ints) -> dict[str, ArrayLike]:
+    """How the reader treats the article's feed and tags: against what is published, and against what was shown."""
+    births, reads, offers, takings = history.catalog.births, history.reads, history.offers, history.takings
+    feeds, tags, by_tag = history.catalog.feeds[rows], history.catalog.tags[rows], moments[:, None]
+    read_count, published = reads.all.count(0, moments, _MONTH), births.all.count(0, moments + 1, _MONTH) + 1
+    take_rate = (takings.all.count(0, moments, _MONTH) + 1) / (offers.all.count(0, moments, _MONTH) + 10)
+    feed_reads, tag_reads = reads.by_feed.count(feeds, moments, _MONTH), reads.by_tag.count(tags, by_tag, _MONTH)
+    feed_supply = births.by_feed.count(feeds, moments + 1, _MONTH) / published
+    tag_supply = births.by_tag.count(tags, by_tag + 1, _MONTH) / published[:, None]
+    tag_offers = offers.by_tag.count(tags, by_tag, _MONTH)
+    tag_counts = (tags != NO_TAG).sum(axis=1)
+
+    def over_tags(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(values.sum(axis=1) / np.maximum(tag_counts, 1))
+
+    return {
         "reads": read_count,
-        "feed_reads": reads.by_feed.count(feeds, moments, _MONTH),
-        "feed_share": reads.by_feed.count(feeds, moments, _MONTH) / (read_count + 1),
+        "take_rate": take_rate,
+        "feed_reads": feed_reads,
+        "feed_share": feed_reads / (read_count + 1),
         "feed_share_today": reads.by_feed.count(feeds, moments, DAY) / (reads.all.count(0, moments, DAY) + 1),
         "since_feed_read": reads.by_feed.seconds_since(feeds, moments),
-        "feed_supply": (catalog.births_by_feed.count(feeds, moments + 1, _MONTH))
-        / (catalog.births.count(0, moments + 1, _MONTH) + 1),
-        "feed_offers": history.offers.by_feed.count(feeds, moments, _MONTH),
-        "feed_takings": history.takings.by_feed.count(feeds, moments, _MONTH),
-        "take_rate": (history.takings.all.count(0, moments, _MONTH) + 1)
-        / (history.offers.all.count(0, moments, _MONTH) + 10),
-        "feed_refusals": history.refusals.by_feed.count(feeds, moments, _MONTH),
-        "tag_share": np.where(tags[:, 0] == NO_TAG, np.nan, tag_reads.max(axis=1) / (read_count + 1)),
-        "tag_share_least": np.where(
-            tags[:, 0] == NO_TAG, np.nan, np.where(tags == NO_TAG, 1e9, tag_reads).min(axis=1) / (read_count + 1)
+        "feed_supply": feed_supply,
+        "feed_lift": _lift(feed_reads, feed_supply * read_count),
+        "feed_click_lift": _lift(
+            takings.by_feed.count(feeds, moments, _MONTH), offers.by_feed.count(feeds, moments, _MONTH) * take_rate
         ),
+        "feed_refusals": history.refusals.by_feed.count(feeds, moments, _MONTH) / (feed_reads + _LIFT_SMOOTHING),
+        "tag_share": np.where(tag_counts, over_tags(tag_reads / (read_count[:, None] + 1)), np.nan),
+        "tag_supply": np.where(tag_counts, over_tags(tag_supply), np.nan),
+        "tag_lift": over_tags(_lift(tag_reads, tag_supply * read_count[:, None])),
+        "tag_click_lift": over_tags(_lift(takings.by_tag.count(tags, by_tag, _MONTH), tag_offers * take_rate[:, None])),
     }
 
 
-def _popularity(crowd: Crowd, keys: Ints, moments: Ints) -> dict[str, ArrayLike]:
-    columns: dict[str, ArrayLike] = {
-        "crowd_since_click": crowd.clicks.seconds_since(keys, moments),
-        "crowd_since_showing": crowd.showings.seconds_since(keys, moments),
-    }
-    for name, window in _CROWD_WINDOWS.items():
-        clicks, showings = crowd.clicks.count(keys, moments, window), crowd.showings.count(keys, moments, window)
-        all_clicks, all_showings = (
-            crowd.all_clicks.count(0, moments, window),
-            crowd.all_showings.count(0, moments, window),
-        )
-        columns[f"crowd_clicks_{name}"] = clicks / (all_clicks + 1)
-        columns[f"crowd_showings_{name}"] = showings / (all_showings + 1)
-        ch = crowd.chances.count(keys, moments, window) / 1000
-        columns[f"crowd_lift_{name}"] = (clicks + 1) / (ch + 1)
-        columns[f"crowd_room_{name}"] = np.where(showings > 0, ch / np.maximum(showings, 1), np.nan)
-        columns[f"crowd_n_{name}"] = showings
-        columns[f"crowd_rate_{name}"] = (clicks + 0.5) / (showings + 5)
-    return columns
+def _lift(count: Ints, expected: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.log((count + _LIFT_SMOOTHING) / (expected + _LIFT_SMOOTHING))

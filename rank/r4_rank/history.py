@@ -7,8 +7,9 @@ import numpy as np
 from r4_common.profile import Interest
 from r4_common.profile.reading import lessons
 from r4_common.records import Impression
-from r4_rank.catalog import NO_TAG, Catalog
-from r4_rank.timeline import NEVER, Ints, Timeline
+from r4_common.vectors import Floats, unit
+from r4_rank.catalog import Catalog, Tally
+from r4_rank.timeline import NEVER
 
 _ACTS_PER_ARTICLE = 3
 _READS_LOOKED_UP = 50
@@ -20,12 +21,22 @@ class Reading:
     def __init__(self, catalog: Catalog, acts_by_row: dict[int, list[tuple[int, float]]]) -> None:
         usable = sorted((min(acts)[0], row) for row, acts in acts_by_row.items() if catalog.has_vector[row])
         self.times, self.rows = np.array(usable, np.int64).reshape(-1, 2).T
-        self.vectors = catalog.vectors[self.rows]
+        self._vectors = catalog.vectors[self.rows]
+        self._centred: tuple[Floats, Floats] | None = None
         self.act_times = np.full((len(usable), _ACTS_PER_ARTICLE), NEVER, np.int64)
         self.act_weights = np.zeros((len(usable), _ACTS_PER_ARTICLE), np.float32)
         for place, (_, row) in enumerate(usable):
             for act, (moment, weight) in enumerate(acts_by_row[row]):
                 self.act_times[place, act], self.act_weights[place, act] = moment, weight
+
+    def centred(self, centre: Floats) -> Floats:
+        if self._centred is None or self._centred[0] is not centre:
+            self._centred = centre, unit(self._vectors - centre)
+        return self._centred[1]
+
+    def weights(self, span: slice, moment: int) -> Floats:
+        """Of the acts before `moment`."""
+        return np.asarray((self.act_weights[span] * (self.act_times[span] < moment)).sum(axis=1))
 
     def latest(self, moment: int, most: int) -> slice:
         end = int(np.searchsorted(self.times, moment))
@@ -40,7 +51,9 @@ class History:
         ]
         """Interests that no impression shows."""
 
-        liked, disliked, shown = {}, {}, []
+        liked: dict[int, list[tuple[int, float]]] = {}
+        disliked: dict[int, list[tuple[int, float]]] = {}
+        shown = []
         for impression in impressions:
             row = catalog.row_of[impression.article.url]
             if acts := lessons(impression):
@@ -51,7 +64,7 @@ class History:
         self.reads = Tally(catalog, [(row, min(acts)[0]) for row, acts in liked.items()])
         self.refusals = Tally(catalog, [(row, acts[0][0]) for row, acts in disliked.items()])
         self.showings = Tally(catalog, shown)
-        first_showing = {row: moment for row, moment in sorted(shown, reverse=True)}
+        first_showing = dict(sorted(shown, reverse=True))
         self.offers = Tally(catalog, list(first_showing.items()))
         taken = ((row, min(acts)[0]) for row, acts in liked.items())
         self.takings = Tally(catalog, [(row, at) for row, at in taken if first_showing.get(row, NEVER) <= at])
@@ -60,16 +73,3 @@ class History:
         """The addresses to look up among the crowd's neighbours, each with its weight."""
         rows = self.liked.rows[self.liked.latest(moment, _READS_LOOKED_UP)]
         return {self.catalog.articles[row].url: 1.0 for row in rows.tolist()}
-
-
-class Tally:
-    """One kind of event: in all, and by article, feed and tag."""
-
-    def __init__(self, catalog: Catalog, events: list[tuple[int, int]]) -> None:
-        rows: Ints
-        rows, times = np.array(events, np.int64).reshape(-1, 2).T
-        tags = catalog.tags[rows]
-        self.all = Timeline(0, times)
-        self.by_article = Timeline(rows, times)
-        self.by_feed = Timeline(catalog.feeds[rows], times)
-        self.by_tag = Timeline(tags[tags != NO_TAG], np.broadcast_to(times[:, None], tags.shape)[tags != NO_TAG])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from r4_common.clock import DAY
 from r4_common.neighbours import AlsoRead
@@ -27,7 +28,8 @@ ALREADY_READ = "you read the same story from another source"
 _MOST_READS_COMPARED = 200
 _ALSO_READ_WEIGHT = 0.2
 _LEAST_READS_TO_EXPLORE_FROM = 10
-_EXPLORER_AGE = 3 * DAY
+_EXPLORER_SHARE = 0.25
+_MOST_WELCOME_SKIPS = 1
 # Keeps scores apart that the variety rules left equal.
 _SCORE_STEP = 1e-9
 
@@ -68,7 +70,9 @@ class Ranking:
         }
         kept = best_first[is_lead]
         feeds = self.history.catalog.feeds[self.rows[kept]]
-        order = vary(scores[kept], self._view.vectors[kept], feeds, self._explorers(kept), varied)
+        is_unwanted = (self.terms["dislike"] < 0) | (self.features["feed_refusals"] >= 1)
+        welcome = ((self.features["skips"] <= _MOST_WELCOME_SKIPS) & ~is_unwanted)[kept]
+        order = vary(scores[kept], self._view.vectors[kept], feeds, welcome, self._explorers(kept, welcome), varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
     def placements(self, scorer: Scorer, ids: list[str]) -> list[Placement]:
@@ -86,15 +90,13 @@ class Ranking:
             for index, lead in folded.items()
         ]
 
-    def _explorers(self, kept: Ints) -> Ints:
-        """Recent, never shown, not disliked, and in the half furthest from the reader's taste; drawn anew each day."""
-        if len(self._view.liked_rows) < _LEAST_READS_TO_EXPLORE_FROM and not self.history.stated:
+    def _explorers(self, kept: Ints, welcome: NDArray[np.bool_]) -> Ints:
+        """Recent ones in the half furthest from the reader's taste, drawn anew each day."""
+        has_taste = len(self._view.liked_rows) >= _LEAST_READS_TO_EXPLORE_FROM or self.history.stated
+        if not has_taste or not len(kept):
             return np.empty(0, np.int64)
         likeness, age = self.terms["likeness"][kept], self.features["age"][kept]
-        if not len(kept):
-            return np.empty(0, np.int64)
-        is_new = (self.features["skips"][kept] == 0) & (age <= max(_EXPLORER_AGE, np.median(age)))
-        places = np.flatnonzero(is_new & (likeness < np.median(likeness)) & (self.terms["dislike"][kept] == 0))
+        places = np.flatnonzero(welcome & (likeness < np.median(likeness)) & (age <= np.quantile(age, _EXPLORER_SHARE)))
         day = self.moment // DAY
         lots = [zlib.crc32(f"{day} {self._urls[index]}".encode(errors="replace")) for index in kept[places].tolist()]
         return places[np.argsort(lots, kind="stable")]

@@ -13,7 +13,10 @@ from r4_rank.features import Features
 from r4_rank.similarity import Viewpoint
 
 EXPLORATION = Reason("Something different, outside your usual reading", "exploration")
-_LEAST_LIKENESS = 0.2
+_LEAST_LIKENESS = 0.25
+# A weaker likeness to one article is believed where the rest of the reading agrees.
+_LEAST_SHARED_LIKENESS = 0.15
+_LEAST_STATED_LIKENESS = 0.15
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
 _LEAST_CROWD_CLICKS = 3
@@ -31,16 +34,16 @@ def reasons(
     for index, row in enumerate(view.rows.tolist()):
         causes: list[tuple[float, Reason]] = []
         nearest, stated = features["nearest"][index], features["stated"][index]
-        if stated >= max(nearest, _LEAST_LIKENESS):
+        if stated >= max(nearest, _LEAST_STATED_LIKENESS):
             interest = view.history.stated[to_stated[index].argmax()]
             causes.append((lift["likeness"][index], _stated(interest.kind, interest.label)))
-        elif nearest >= _LEAST_LIKENESS:
+        elif nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS:
             read = articles[view.liked_rows[view.to_liked[index].argmax()]]
             causes.append((lift["likeness"][index], _naming(read, "Because you read “{}”", "similar")))
         if link := also_read.get(articles[row].url):
             read = articles[row_of[link.because]]
             causes.append((lift["also_read"][index], _naming(read, "Readers of “{}” also read this", "also_read")))
-        if "crowd" in lift and features["crowd_clicks"][index] >= _LEAST_CROWD_CLICKS and lift["crowd"][index] > 0:
+        if "crowd" in lift and features["crowd_clicks_day"][index] >= _LEAST_CROWD_CLICKS and lift["crowd"][index] > 0:
             causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
         found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index))
     return found

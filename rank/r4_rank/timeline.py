@@ -19,7 +19,7 @@ class Timeline:
         self._events = stamps[order]
         self._totals = None if weights is None else np.concatenate([[0], np.cumsum(weights[order])])
 
-    def count(self, keys: ArrayLike, moments: Ints, window: int = NEVER) -> Ints:
+    def count(self, keys: ArrayLike, moments: Ints, window: int | Ints = NEVER) -> Ints:
         """The events' number, or their total weight."""
         first, end = self._before(keys, moments - window), self._before(keys, moments)
         return end - first if self._totals is None else self._totals[end] - self._totals[first]

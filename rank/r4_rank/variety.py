@@ -3,14 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from r4_common.vectors import Floats
 from r4_rank.timeline import Ints
 
 VARIED_PLACES = 200
-EXPLORATION_EVERY = 15
+EXPLORATION_EVERY = 20
 _FIRST_EXPLORATION = 9
-_FEED_CROWDING = 0.3
+QUIET_FEED_EVERY = 10
+_FIRST_QUIET_FEED = 7
+_FEED_CROWDING = 0.4
 _TOPIC_REPEAT = 1.5
 _SAME_TOPIC_COSINE = 0.35
 _MEMORY_PER_PLACE = 0.85
@@ -24,18 +27,33 @@ class Order(NamedTuple):
     explored: list[int]
 
 
-def vary(scores: Floats, vectors: Floats, feeds: Ints, explorers: Ints, varied: int = VARIED_PLACES) -> Order:
-    """`vectors` are mean-centred. `explorers` are indices, in the order in which to try them."""
+def vary(
+    scores: Floats,
+    vectors: Floats,
+    feeds: Ints,
+    welcome: NDArray[np.bool_],
+    explorers: Ints,
+    varied: int = VARIED_PLACES,
+) -> Order:
+    """`vectors` are mean-centred. `explorers` are indices, in the order in which to try them.
+
+    However busy and well liked the others are, every tenth place goes to a feed that has had none, if one has an
+    article marked in `welcome`.
+    """
     feeds = np.unique(feeds, return_inverse=True)[1]
     taken_by_feed = np.zeros(len(scores), np.float32)
     left, repeat = scores.astype(np.float32), np.zeros(len(scores), np.float32)
-    places, values, explored = [], [], []
+    places, values = [], []
+    explored: list[int] = []
     untried = iter(explorers.tolist())
     for place in range(min(varied, len(scores))):
         worth = left - _FEED_CROWDING * np.log1p(taken_by_feed[feeds]) - _TOPIC_REPEAT * repeat
         pick = int(worth.argmax())
         values.append(worth[pick])
-        if place % EXPLORATION_EVERY == _FIRST_EXPLORATION:
+        if place % QUIET_FEED_EVERY == _FIRST_QUIET_FEED:
+            unheard = np.where(welcome & (taken_by_feed[feeds] == 0), worth, -np.inf)
+            pick = int(unheard.argmax()) if unheard.max() > -np.inf else pick
+        elif place % EXPLORATION_EVERY == _FIRST_EXPLORATION:
             explorer = next((index for index in untried if left[index] > -np.inf), pick)
             explored += [explorer] * (explorer != pick)
             pick = explorer

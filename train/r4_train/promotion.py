@@ -10,7 +10,7 @@ from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
 from r4_train.examples import Examples
 from r4_train.fitting import fit
-from r4_train.metrics import Ranks, deviations_above_chance, estimate
+from r4_train.metrics import Doubles, Ranks, deviations_above_chance, estimate
 
 WINDOW = 60 * DAY
 MOST_CLICKS = 50_000
@@ -18,8 +18,9 @@ LEAST_CLICKS = 24
 LEAST_VISITS = 6
 _JUDGED_SHARE = 0.3
 _MOST_JUDGED_VISITS = 2000
-_GROWTH = 0.3
-_LEAST_DEVIATIONS_ABOVE_CHANCE = 3.0
+_GROWTH = 0.5
+_LONGEST_WAIT = 7 * DAY
+_LEAST_DEVIATIONS_ABOVE_CHANCE = 3.5
 # Of the 95% margin of the gain: a model must be more likely better than not, by a little.
 _LEAST_GAIN_IN_MARGINS = 0.25
 
@@ -38,7 +39,8 @@ def reason_to_wait(times: Ints, clicks: Ints, tried_through: int) -> str:
             f" and a model needs {LEAST_CLICKS} in {LEAST_VISITS}"
         )
     new = clicks[times > tried_through].sum()
-    if new < (needed := int(np.ceil(_GROWTH * (clicks.sum() - new)))):
+    needed = int(np.ceil(_GROWTH * (clicks.sum() - new)))
+    if new < (needed := min(needed, LEAST_CLICKS) if times.max() - tried_through >= _LONGEST_WAIT else needed):
         return f"not enough new data: {new:,} clicks since the last fit, and the next needs {needed:,}"
     return ""
 
@@ -55,14 +57,25 @@ def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
         split = max(split, int(np.searchsorted(examples.times, rival.model.fitted_through, side="right")))
     if len(examples) - split < 2:
         return Verdict(f"not enough data later than {rival.name} to judge by")
-    model, later = fit(examples.span(0, split), now), examples.span(split, len(examples))
+    model, later = fit(examples.span(0, split), now), examples.span(split, len(examples)).as_shown()
     ours, theirs = (
         Ranks(scorer.scores(later.features, later.prior), later.labels, later.sizes).auc()
         for scorer in (Scorer(model=model), rival)
     )
     gain = estimate(ours - theirs)
     summary = f"AUC {ours.mean():.3f} on the latest {len(later):,} visits, against {theirs.mean():.3f} by {rival.name}"
-    is_real = deviations_above_chance(ours, later.clicks, later.sizes) >= _LEAST_DEVIATIONS_ABOVE_CHANCE
-    if is_real and gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9:
+    if gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9 and _is_beyond_chance(ours, examples):
         return Verdict(summary, replace(model, auc=float(ours.mean()), rival_auc=float(theirs.mean())))
     return Verdict(summary)
+
+
+def _is_beyond_chance(later_auc: Doubles, examples: Examples) -> bool:
+    """Among random clicks one model beats another half the time, so the clicks must show some pattern first.
+
+    The later visits can show it alone, or together with the earlier ones as scored by the prior, which never saw them.
+    """
+    split, clicks, sizes = len(examples) - len(later_auc), examples.clicks, examples.shown_counts
+    auc = Ranks(examples.prior[examples.shown], examples.labels[examples.shown], sizes).auc()
+    auc[split:] = later_auc
+    deviations = (deviations_above_chance(auc[first:], clicks[first:], sizes[first:]) for first in (0, split))
+    return max(deviations) >= _LEAST_DEVIATIONS_ABOVE_CHANCE

@@ -9,7 +9,7 @@ from r4_train.examples import Examples
 from r4_train.metrics import Doubles, Ranks, estimate
 
 MOST_DAYS = 365
-_LEAST_VISITS = 10
+LEAST_VISITS_TO_TELL = 10
 
 
 def quality(examples: Examples, scorer: Scorer, earlier: Quality | None) -> Quality:
@@ -35,8 +35,10 @@ def quality(examples: Examples, scorer: Scorer, earlier: Quality | None) -> Qual
 
 def verdict(ours: Doubles, newest: Doubles) -> str:
     """Given each visit's AUC."""
-    if len(ours) < _LEAST_VISITS:
-        return f"Too early to tell: {len(ours)} of the {_LEAST_VISITS} visits with a click that a comparison needs."
+    if len(ours) < LEAST_VISITS_TO_TELL:
+        return (
+            f"Too early to tell: {len(ours)} of the {LEAST_VISITS_TO_TELL} visits with a click that a comparison needs."
+        )
     gain = estimate(ours - newest)
     figures = f"AUC {ours.mean():.2f} against {newest.mean():.2f}, over {len(ours):,} visits"
     if abs(gain.mean) <= gain.margin:

@@ -48,7 +48,9 @@ class _Trainer:
         examples = self._examples(knowledge)
         if len(examples):
             scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
-            knowledge.set_configs({QUALITY_KEY: quality(examples, scorer, load_quality(knowledge)).to_text()})
+            knowledge.set_configs(
+                {QUALITY_KEY: quality(examples.as_shown(), scorer, load_quality(knowledge)).to_text()}
+            )
         promoted = False
         if not self._crowd:
             promoted, note = self._try(

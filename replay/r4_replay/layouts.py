@@ -1,0 +1,91 @@
+"""Finds out which layout a folder is in, and reads it as an earlier period to learn from and a later one to score."""
+
+import zlib
+from collections import Counter
+from pathlib import Path
+
+from r4_common.errors import R4Error
+from r4_common.records import Article
+from r4_replay import ebnerd, mind
+from r4_replay.log import ClickLog, Period
+
+_EARLIER_NAMES, _LATER_NAMES = ("train",), ("validation", "valid", "dev")
+_SHARE_LEARNT_FROM = 0.7
+_LATEST_TIME = 2**33
+
+
+def read_log(folder: Path, most_readers: int | None = None) -> ClickLog:
+    if not folder.is_dir():
+        raise R4Error(f"{folder} is not a folder. Unpack the log, and name the folder that holds it.")
+    for layout in (ebnerd, mind):
+        if folders := _period_folders(folder, layout.BEHAVIOURS):
+            break
+    else:
+        raise R4Error(
+            f"{folder} holds no log. Name a folder with {ebnerd.BEHAVIOURS} (EB-NeRD) or {mind.BEHAVIOURS} (MIND),"
+            " in itself or in folders called train and validation (or dev)."
+        )
+    periods = [_checked(layout.read_period(place), place / layout.BEHAVIOURS) for place in folders]
+    if len(periods) == 1:
+        periods = _split(periods[0])
+    elif periods[0].visits[-1].at > periods[1].visits[0].at:
+        raise R4Error(
+            f"{folders[0]} ends after {folders[1]} begins, so they cannot be replayed in turn. Name one alone."
+        )
+    if most_readers:
+        periods = _of_some_readers(periods, most_readers)
+
+    described = {key: article for place in folders for key, article in layout.read_articles(place).items()}
+    wanted = {key for key, article in described.items() if article.published_at}
+    for period in periods:
+        wanted.update(key for visit in period.visits for key in (*visit.shown, visit.reading) if key)
+        wanted.update(read.article for reads in period.histories.values() for read in reads)
+    return ClickLog({key: described.get(key) or Article(key, key) for key in sorted(wanted)}, periods)
+
+
+def _period_folders(folder: Path, behaviours: str) -> list[Path]:
+    if (folder / behaviours).exists():
+        return [folder]
+    inside = sorted(path.parent for path in folder.glob(f"*/{behaviours}"))
+    found = []
+    for names in (_EARLIER_NAMES, _LATER_NAMES):
+        named = [place for place in inside if place.name.lower().endswith(names)]
+        if len(named) > 1:
+            raise R4Error(f"{folder} holds both {named[0].name} and {named[1].name}. Keep one log to a folder.")
+        found += named
+    return found
+
+
+def _checked(period: Period, file: Path) -> Period:
+    """In time order, with each article once in its visit, and only clicks on what was shown."""
+    visits = [
+        visit._replace(shown=shown, clicked=[key for key in shown if key in visit.clicked])
+        for visit in period.visits
+        if (shown := list(dict.fromkeys(filter(None, visit.shown))))
+    ]
+    if not visits:
+        raise R4Error(f"{file} holds no impressions. Check that it was copied whole.")
+    if odd := next((visit for visit in visits if not 1 < visit.at < _LATEST_TIME), None):
+        raise R4Error(f"{file} dates impression {odd.id} before 1970 or after 2240. Correct its time.")
+    key, count = Counter(visit.id for visit in visits).most_common(1)[0]
+    if count > 1:
+        raise R4Error(f"{file} has impression {key} {count} times. Give each row an id of its own.")
+    return Period(sorted(visits, key=lambda visit: visit.at), period.histories)
+
+
+def _split(period: Period) -> list[Period]:
+    cut = period.visits[int(_SHARE_LEARNT_FROM * len(period.visits))].at
+    earlier, later = ([visit for visit in period.visits if (visit.at >= cut) == side] for side in (False, True))
+    return [Period(earlier, period.histories), Period(later)]
+
+
+def _of_some_readers(periods: list[Period], count: int) -> list[Period]:
+    readers = {visit.reader for visit in periods[-1].visits}
+    kept = set(sorted(readers, key=lambda reader: (zlib.crc32(reader.encode()), reader))[:count])
+    return [
+        Period(
+            [visit for visit in period.visits if visit.reader in kept],
+            {reader: reads for reader, reads in period.histories.items() if reader in kept},
+        )
+        for period in periods
+    ]

@@ -1,0 +1,56 @@
+"""Replays a reader's own history."""
+
+import random
+
+import numpy as np
+
+from r4_common.clock import DAY
+from r4_common.errors import R4Error
+from r4_common.knowledge import Knowledge
+from r4_rank.history import History
+from r4_rank.loading import load_history
+from r4_rank.parameters import load_parameters
+from r4_replay.baselines import personal_baselines
+from r4_replay.schedule import train_hourly
+from r4_replay.scored import R4, Scored, scored
+from r4_train.examples import examples_of
+from r4_train.report import LEAST_VISITS_TO_TELL
+from r4_train.visits import Choice, choices
+
+WITHOUT_SHOWINGS = (
+    "Few showings are on record, so each article that you read is set against unread ones of the two days before."
+)
+_RIVALS = 20
+_RIVAL_AGE = 2 * DAY
+
+
+def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
+    """Also returns what the reader should know about how the visits were found."""
+    impressions = knowledge.impressions()
+    history = load_history(knowledge, impressions, knowledge.candidates())
+    visits, note = choices(impressions), ""
+    if len(visits) < LEAST_VISITS_TO_TELL and len(supposed := _supposed_visits(history)) > len(visits):
+        visits, note = supposed, WITHOUT_SHOWINGS
+    if not visits:
+        raise R4Error(
+            "There is no reading to replay yet. Read a few days in `r4 serve`, or name a click log: `r4 replay DIR`."
+        )
+    examples = examples_of(history, None, visits, load_parameters(knowledge))
+    result = scored(0, history, visits, examples, personal_baselines)
+    # The train stage would have had nothing to fit on supposed visits.
+    if not note:
+        result.scores[R4] = train_hourly(examples).scores(examples).astype(np.float64)
+    return result, note
+
+
+def _supposed_visits(history: History) -> list[Choice]:
+    catalog, liked = history.catalog, history.liked
+    is_unread = catalog.has_vector.copy()
+    is_unread[liked.rows] = False
+    visits = []
+    for row, moment in zip(liked.rows.tolist(), liked.times.tolist(), strict=True):
+        recent = catalog.born_between(moment - _RIVAL_AGE, moment)
+        if rivals := recent[is_unread[recent]].tolist():
+            rows = [row, *random.Random(row).sample(rivals, min(_RIVALS, len(rivals)))]
+            visits.append(Choice(moment, [catalog.articles[each].url for each in rows], [each == row for each in rows]))
+    return visits
