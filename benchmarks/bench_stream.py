@@ -48,7 +48,7 @@ def measure(options: Options) -> Iterator[Figure]:
     yield Figure(
         f"`r4 stream replay` of {count:,} ratings in a CSV file",
         f"{count / ours.seconds:,.0f} a second, {ours.peak_megabytes:,.0f} MB",
-        f"a plain Python loop: {count / plain.seconds:,.0f} a second ({plain.seconds / ours.seconds:.1f} times as long)",
+        f"a plain Python loop: {count / plain.seconds:,.0f} a second (ratio {plain.seconds / ours.seconds:.1f})",
         "500,000 a second",
         count / ours.seconds >= 500_000,
     )

@@ -18,7 +18,7 @@ BIAS_PRIOR = 5.0
 
 
 def _compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True)(function))
+    return cast(_Function, numba.njit(cache=True, nogil=True, inline="always", error_model="numpy")(function))
 
 
 @_compiled

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -84,7 +86,7 @@ def test_divergence_is_an_error_and_not_a_result():
 @given(cuts=st.sets(st.integers(1, 299), max_size=5))
 def test_how_a_log_is_cut_into_batches_changes_nothing(convert, cuts):
     edges = [0, *sorted(cuts), 300]
-    pieces = learn([TRAIN[start:end] for start, end in zip(edges, edges[1:], strict=False)], convert=convert)
+    pieces = learn([TRAIN[start:end] for start, end in pairwise(edges)], convert=convert)
     whole = learn([TRAIN[:300]], convert=convert)
     assert pieces.products.ids == whole.products.ids
     assert np.array_equal(pieces.products.rows, whole.products.rows)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from r4_protobuf_entity.cofire_pb2 import USER, Entry, Features, Message, Rating
+from r4_stream.kafka.messages import encode_tally
 from r4_stream.kafka.offsets import has_commits
 from r4_stream.kafka.topics import require
 from r4_stream.model import FACTORS, STEPS
@@ -100,3 +101,14 @@ def test_a_learner_carries_on_from_cofires_table(site, stream, tmp_path):
     ours = [Entry.FromString(message.value()) for message in site.read("table") if message.key() == b"7"][-1]
     assert (ours.u.v, ours.p) == (theirs.u.v, theirs.p)
     assert ours.u.bias < theirs.u.bias
+
+
+def test_a_learner_carries_on_from_the_table_when_the_groups_commits_have_expired(site):
+    site.make_topics(partitions=1)
+    site.send("table", [(b"7", Entry(u=Features(v=[1, 2], bias=0.5)))])
+    site.send("stats", [(b"0", encode_tally(np.array([9.0, 18, 40, 1]), 2))])
+    site.send("input", [(b"7", Rating(user_id="7", product_id="new", score=12))])
+    site.start("learner", "learn", "--rank", "2", "--gamma", "0")
+    model = site.settle()
+    assert (model.summary()["ratings"], model.mean) == (10, 3)
+    assert model.users.rows[0, FACTORS:].tolist() == [1, 2]

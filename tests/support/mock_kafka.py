@@ -3,7 +3,7 @@
     python mock_kafka.py broker FILE     runs the cluster, and writes the variables that name it to FILE as JSON
     python mock_kafka.py r4 ARGUMENT...  runs `r4` with the stand-in
 
-Topics are really made, with their partition counts. Their settings are only remembered: nothing expires or is compacted.
+Topics are really made, with their partition counts. Settings are only remembered: nothing expires or is compacted.
 """
 
 import ctypes

@@ -98,7 +98,8 @@ class Writer:
     def send(self, topic: str, key: bytes | None, value: bytes | None, **options: Any) -> None:
         while True:
             try:
-                return self._producer.produce(topic, value, key, **options)
+                self._producer.produce(topic, value, key, **options)
+                return
             except BufferError:
                 self.flush()
 

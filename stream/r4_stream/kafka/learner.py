@@ -63,7 +63,7 @@ class _Application(Application):
         if (is_open := self.admission.decide()) is not None:
             inputs = [place for place in self._consumer.assignment() if place.topic == self.input_topic]
             (self._consumer.resume if is_open else self._consumer.pause)(inputs)
-        super()._process_message(dataframe_composed)
+        super()._process_message(dataframe_composed)  # type: ignore[no-untyped-call]
 
     def stop(self, fail: bool = False) -> None:
         """Records that a stop was asked for, which a failure of the last checkpoint would otherwise hide."""

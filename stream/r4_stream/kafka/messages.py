@@ -6,11 +6,12 @@ from typing import TypeVar
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from r4_collab.model import MAX_ID_LENGTH
 from r4_common.errors import R4Error
 from r4_protobuf_entity.cofire_pb2 import Entry, Features, Message, Rating, Update
 from r4_stream.model import BIAS, FACTORS, MAX_SCORE, TALLY_NAMES, Floats
 
-MAX_ID_BYTES = 4096
+MAX_ID_BYTES = 4 * MAX_ID_LENGTH
 MAX_FEATURE = 1e50
 FORMAT = 1
 """Of the tallies on `<group>-stats`, and of the learner's state, which is never ahead of them."""
