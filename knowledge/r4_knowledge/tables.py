@@ -88,7 +88,7 @@ CANDIDATES = Table(
         "dropped": "",
         "extra": {},
     },
-    (("reader", "integer_id"), ("entry",)),
+    (("reader", "integer_id"), ("entry",), ("reader", "source", "story", "score")),
 )
 
 IMPRESSIONS = Table(

@@ -37,7 +37,7 @@ class ListPage:
     cards: list[Card]
     held: list[str]
     """The ids of the cards, and of the articles folded under them."""
-    left: int
+    has_more: bool
     ranked_at: int
     feeds: int
 

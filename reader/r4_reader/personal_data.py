@@ -27,8 +27,8 @@ def export(reading: Reading) -> bytes:
 def erase(reading: Reading, forget_events: Callable[[str], object]) -> None:
     """Leaves the account, so an erasure that was cut short can be repeated."""
     settings, reader = reading.knowledge.settings, reading.knowledge.reader
-    # A stage in mid-run would write back what it had read.
-    with stages_paused(settings, [stage for stage in keys.STAGES if stage not in keys.SHARED_STAGES]):
+    # A stage in mid-run would write back what it had read. The crawler, which is slow, only fills in what exists.
+    with stages_paused(settings, [stage for stage in keys.STAGES if stage != "crawler"]):
         reading.erase()
         for path in _files(settings, reader):
             if path.is_dir():

@@ -135,6 +135,7 @@ def test_every_answer_carries_the_policy(visitor):
 
 def test_pictures_can_be_turned_off(monkeypatch):
     monkeypatch.setenv("R4_PICTURES", "false")
+    monkeypatch.setattr("support.reader._applications", {})
     with reader_server(Settings.from_environment()) as server:
         (item,) = stories("a")
         item.image_url = "https://paper.example/a.jpg"

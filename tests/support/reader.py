@@ -15,6 +15,7 @@ from r4_knowledge.app import create_app
 from r4_knowledge.in_process import InProcessTransport
 from r4_knowledge.store import open_store
 from r4_reader import app as reader
+from r4_reader.site import Site
 from r4_sync.discovery import discover
 from r4_sync.opml import parse_opml, write_opml
 from support.stocking import FEED
@@ -71,10 +72,17 @@ def notice(reply):
     return text(parsed(reply), "//div[contains(@class, 'notice')]/span")
 
 
+# Building the routes costs more than most tests do, so an application is kept and given each test's state.
+_applications = {}
+
+
 @contextmanager
 def reader_server(settings):
     with open_store(settings) as store:
-        app = create_app(settings, store)
+        if (kind := is_open(settings)) not in _applications:
+            _applications[kind] = create_app(settings, store), None
+        app, pages = _applications[kind]
+        app.state.settings, app.state.store = settings, store
         with InProcessTransport(app) as inner, InProcessTransport(app) as outer:
             server = Server(app, store, outer, connect(settings, transport=inner))
             services = reader.Services(
@@ -88,7 +96,10 @@ def reader_server(settings):
                 current_step=lambda: server.step,
                 forget_events=server.forgotten.append,
             )
-            app.mount("/", reader.create_app(services))
+            if not pages:
+                app.mount("/", pages := reader.create_app(services))
+                _applications[kind] = app, pages
+            pages.state.site = Site(services)
             yield server
 
 

@@ -1,6 +1,7 @@
 """Articles as the pages show them: one page of the list, one article, and what is related to it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from r4_knowledge.tables import BODIES, CANDIDATES, IMPRESSIONS, SUBSCRIPTIONS
 
 _STATE_COLUMNS = ("opened_at", "finished_at", "starred_at", "less_at", "forgotten")
 _RELATED = 4
-_LEAST_RELATED_COSINE = 0.3
+_SEARCHED_FOR_RELATED = 1000
+_LEAST_RELATED_COSINE = 0.45
 
 
 def of(scope: Scope, entries: Sequence[str]) -> list[Row]:
@@ -38,12 +40,12 @@ def with_text(scope: Scope, entry: str) -> Row:
     raise NotFoundError("This article is not in any of your feeds, or it has passed retention.")
 
 
-def unseen(scope: Scope, seen: Iterable[str]) -> list[str]:
-    """The list without these entries and the stories that they are folded under."""
+def unseen(scope: Scope, seen: Iterable[str], limit: int) -> list[str]:
+    """The top of the list without these entries and the stories that they are folded under."""
     skipped = set(seen)
     if skipped:
         skipped |= scope.store.values(CANDIDATES, "story", scope.own | {"entry": one_of(skipped)})
-    return [entry for entry in listing.order(scope) if entry not in skipped]
+    return list(islice((entry for entry in listing.order(scope) if entry not in skipped), limit))
 
 
 def folded_entries(card: Row) -> list[str]:
@@ -54,13 +56,14 @@ def page(scope: Scope, seen: Sequence[str], limit: int) -> Row:
     """The best that earlier pages did not hold, so that a new ranking between two pages repeats and skips nothing."""
     store = scope.store
     with store.snapshot():
-        entries = unseen(scope, seen)
+        entries = unseen(scope, seen, limit + 1)
         cards = listing.cards(scope, entries[:limit])
-        ranked = store.find(CANDIDATES, scope.own | {"ranked": True}, ["ranked_at"], ["-ranked_at"], 1)
+        latest = {"entry": entries[0]} if entries else {"ranked": True}
+        ranked = store.find(CANDIDATES, scope.own | latest, ["ranked_at"], ["-ranked_at"], 1)
         return {
             "cards": cards,
             "held": [entry for card in cards for entry in (card["article"]["id"], *folded_entries(card))],
-            "left": max(len(entries) - limit, 0),
+            "has_more": len(entries) > limit,
             "ranked_at": ranked[0]["ranked_at"] if ranked else 0,
             "feeds": store.count(SUBSCRIPTIONS, scope.own),
         }
@@ -68,10 +71,10 @@ def page(scope: Scope, seen: Sequence[str], limit: int) -> Row:
 
 def related(scope: Scope, entry: str) -> list[Row]:
     """The entries of the list that lie nearest in meaning."""
-    others = unseen(scope, [entry]) if impressions.origins(scope, [entry]) else []
+    others = unseen(scope, [entry], _SEARCHED_FOR_RELATED) if impressions.origins(scope, [entry]) else []
     models = [scope.model, scope.unnamed_model]
-    packed = articles.vectors_of(scope, [entry, *others], models, "feed")
-    packed |= articles.vectors_of(scope, [entry, *others], models, "page")
+    packed = articles.vectors_of(scope, [entry, *others], models, "page")
+    packed |= articles.vectors_of(scope, {entry, *others} - packed.keys(), models, "feed")
     own = packed.get(entry, b"")
     others = [other for other in others if own and len(packed.get(other, b"")) == len(own)]
     if not others:

@@ -62,7 +62,7 @@ def _add(scope: Scope, count: int) -> None:
     store = scope.store
     store.delete(DELIVERIES, scope.own | {"delivered_at": Is("<", clock.now() - _REMEMBERED_SECONDS)})
     before = store.find(DELIVERIES, scope.own, ["entry", "folded"])
-    chosen = cards.unseen(scope, (entry for row in before for entry in (row["entry"], *row["folded"])))[:count]
+    chosen = cards.unseen(scope, (entry for row in before for entry in (row["entry"], *row["folded"])), count)
     rows = [
         scope.own
         | {"entry": card["article"]["id"], "url": card["article"]["url"], "reason": card["reason"]}

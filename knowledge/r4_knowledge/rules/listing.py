@@ -1,7 +1,7 @@
 """A reader's list as it stands now: rank's order, less what was read or muted since."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from r4_common.batches import batches
 from r4_common.records import Source
@@ -12,11 +12,11 @@ from r4_knowledge.tables import CANDIDATES, ENTRIES
 
 
 def order(scope: Scope) -> Iterator[str]:
-    """The entry ids of the list, best first."""
+    """The entry ids of the list, best first. Rows are read only as far as the caller goes."""
     closed = impressions.closed_entries(scope)
     leads = scope.own | {"ranked": True, "story": "", "dropped": ""}
-    rows = scope.store.find(CANDIDATES, leads, ["entry", "url", "feed_url"], ["-score", "sequence", "entry"])
-    return (row["entry"] for row in _unmuted(scope, [row for row in rows if row["entry"] not in closed]))
+    rows = scope.store.scan(CANDIDATES, leads, ["entry", "url", "feed_url"], ["-score", "sequence", "entry"])
+    return (row["entry"] for row in _unmuted(scope, (row for row in rows if row["entry"] not in closed)))
 
 
 def cards(scope: Scope, entries: Sequence[str]) -> list[Row]:
@@ -38,7 +38,7 @@ def cards(scope: Scope, entries: Sequence[str]) -> list[Row]:
     ]
 
 
-def _unmuted(scope: Scope, rows: Sequence[Row]) -> Iterator[Row]:
+def _unmuted(scope: Scope, rows: Iterable[Row]) -> Iterator[Row]:
     mutes = preferences.read(scope)
     for batch in batches(rows, 200):
         wanted = {"id": one_of(row["entry"] for row in batch)}

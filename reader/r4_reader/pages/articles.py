@@ -25,7 +25,7 @@ def for_you(visit: Viewer, after: str = "") -> Response:
     if not page.cards and not seen and not (page.feeds and page.ranked_at):
         return visit.go_to("/welcome/progress" if page.feeds else "/welcome")
     following = ""
-    if page.left:
+    if page.has_more:
         held = [*seen, *page.held]
         following = hashlib.sha256("".join(held).encode()).hexdigest()[:16]
         visit.site.earlier_pages.put(visit.reader, following, held)
