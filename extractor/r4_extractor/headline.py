@@ -17,6 +17,9 @@ def find_headline(outline: Outline) -> Passage | None:
 
     def likeness(passage: Passage) -> float:
         tag, share = passage.box.tag, 0.0
+        if tag == "p" and passage.ends_sentence:
+            # A short post is often its own title.
+            return 0.0
         if 3 < len(passage.text) <= longest + 5 and (tag in HEADINGS or not passage.is_link):
             letters = _letters(passage.text)
             share = max((len(letters) / len(title) for title in titles if letters and letters in title), default=0.0)

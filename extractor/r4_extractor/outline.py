@@ -121,7 +121,7 @@ class Outline:
     def _read_box(self, element: Element, parent: Box | None, marks: Marks) -> Box:
         box = Box(element, element.tag, parent, role_of(element), len(self.passages))
         if box.role > Role.GALLERY and box.tag in _MENUS and next(element.iter("p", "h1", "td"), None) is None:
-            # Menus hold a third of a page's elements.
+            # Menus hold many of a page's elements and none of its text, so they are skipped for speed.
             pass
         elif box.tag == "pre":
             self._pieces = [("".join(_verbatim(element)), ())]
@@ -139,7 +139,6 @@ class Outline:
         return box
 
     def _read_inside(self, element: Element, box: Box, marks: Marks) -> None:
-        # Space before a passage begins is most of a page's text nodes.
         if (text := element.text) and (self._pieces or not text.isspace()):
             self._pieces.append((text, marks))
         for child in element:

@@ -136,6 +136,11 @@ def test_short_posts_and_scripts_without_spaces_are_kept(post):
     assert found(page(paragraphs(post))) == post
 
 
+def test_a_post_that_is_its_own_title_is_kept():
+    post = "The harbour is open again, at last."
+    assert found(f"<html><head><title>{post}</title></head><body><p>{post}</p></body></html>") == [post]
+
+
 def test_the_same_page_gives_the_same_text_every_time():
     assert [found(page(BODY)) for _ in range(6)] == [TEXT] * 6
 
