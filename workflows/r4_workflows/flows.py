@@ -19,7 +19,7 @@ class Step:
     deadline_seconds: int
     """For one attempt."""
     memory_mib: int
-    """Its measured peak, rounded up; docs/deployment.md gives the load."""
+    """Its peak in benchmarks/bench_steps.py, with room to spare."""
     sharded: bool = False
     """Works reader by reader, so several copies can share the readers."""
 
@@ -48,12 +48,12 @@ def _stage(name: str, deadline_seconds: int, memory_mib: int, *, sharded: bool =
     return Step(name, ("python", "-m", f"r4_{name}"), name, deadline_seconds, memory_mib, sharded)
 
 
-_SYNC = _stage("sync", 2 * HOUR, 1024)
+_SYNC = _stage("sync", 2 * HOUR, 2048)
 _EMBEDDING = _stage("embedding", HOUR, 1024, sharded=True)
 _RECALL = _stage("recall", 20 * MINUTE, 256, sharded=True)
 _PRERANK = _stage("prerank", 20 * MINUTE, 256, sharded=True)
 _CRAWLER = _stage("crawler", HOUR, 256)
-_EXTRACTOR = _stage("extractor", 30 * MINUTE, 256)
+_EXTRACTOR = _stage("extractor", 30 * MINUTE, 384)
 _TRAIN = _stage("train", 30 * MINUTE, 256, sharded=True)
 _RANK = _stage("rank", 20 * MINUTE, 256, sharded=True)
 _COLLAB = Step("collab", ("r4", "collab", "update"), "collab", 2 * HOUR, 1024)

@@ -36,7 +36,7 @@ spec:
         env: {{- include "r4.stepEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "extractor") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1024Mi}, requests: {cpu: 100m, memory: 256Mi}}`) (.Values.resources.extractor | default dict)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 1536Mi}, requests: {cpu: 100m, memory: 384Mi}}`) (.Values.resources.extractor | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
