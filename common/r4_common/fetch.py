@@ -1,7 +1,7 @@
 """One GET from the web, bounded in size, time and redirects."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import httpx
@@ -15,6 +15,7 @@ ROBOT_NAME = "R4"
 MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": f"Mozilla/5.0 (compatible; {ROBOT_NAME}; feed reader)", "Accept-Encoding": "gzip"}
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+_PIECE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -94,21 +95,34 @@ def _body(reply: httpx.Response, limits: Limits) -> bytes:
     too_large = FetchError("too large", f"more than {limits.size / 2**20:g} MB")
     if int(reply.headers.get("Content-Length", 0)) > limits.size and not limits.cut_at_size:
         raise too_large
-    # httpx would unpack each chunk whole, whatever it grows to.
     packed = reply.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip", "deflate")
-    unpacker, body, received = zlib.decompressobj(_GZIP_OR_ZLIB), bytearray(), 0
+    pieces, size = [], 0
     try:
-        for chunk in reply.iter_raw():
-            received += len(chunk)
-            body += unpacker.decompress(chunk, limits.size + 1 - len(body)) if packed else chunk
-            if max(len(body), received) > limits.size:
-                if limits.cut_at_size:
-                    return bytes(body[: limits.size])
-                raise too_large
-            if unpacker.eof:
+        for piece in _unpacked(reply.iter_raw()) if packed else reply.iter_raw():
+            pieces.append(piece)
+            size += len(piece)
+            if max(size, reply.num_bytes_downloaded) > limits.size:
+                if not limits.cut_at_size:
+                    raise too_large
                 break
+        return b"".join(pieces)[: limits.size]
+    finally:
+        # An error's traceback would keep a refused body in memory.
+        pieces.clear()
+
+
+def _unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """httpx would unpack each chunk whole, whatever it grows to."""
+    unpacker, is_empty = zlib.decompressobj(_GZIP_OR_ZLIB), True
+    try:
+        for chunk in chunks:
+            is_empty = False
+            yield (piece := unpacker.decompress(chunk, _PIECE_BYTES))
+            while len(piece) == _PIECE_BYTES and not unpacker.eof:
+                yield (piece := unpacker.decompress(unpacker.unconsumed_tail, _PIECE_BYTES))
+            if unpacker.eof:
+                return
     except zlib.error as error:
         raise FetchError("damaged", f"the answer cannot be unpacked ({error})", transient=True) from error
-    if packed and received and not unpacker.eof:
+    if not is_empty:
         raise FetchError("damaged", "the answer is cut short", transient=True)
-    return bytes(body)

@@ -1,4 +1,5 @@
 import gzip
+import random
 import socket
 import ssl
 import subprocess
@@ -65,6 +66,12 @@ def test_bodies_are_unpacked(web, encoding, pack):
     assert "R4" in web.requests[0][1]["User-Agent"]
 
 
+@pytest.mark.parametrize("size", [0, 2**18 - 1, 2**18, 2**19 + 1, 2**20])
+def test_unpacking_in_pieces_loses_no_byte(web, size):
+    for body in (bytes(size), random.Random(size).randbytes(size // 2)):
+        assert get(web.add("/", gzip.compress(body), headers={"Content-Encoding": "gzip"})).body == body
+
+
 def test_the_size_limit_is_exact(web):
     assert len(get(web.add("/", b"x" * LIMITS.size)).body) == LIMITS.size
     assert failure(web.add("/", b"x" * (LIMITS.size + 1))).cause == "too large"
@@ -76,7 +83,8 @@ def test_a_compression_bomb_is_refused_in_little_memory(web):
     get(web.add("/warm-up", b""))
     tracemalloc.start()
     try:
-        assert failure(url).cause == "too large"
+        errors = [failure(url) for _ in range(10)]
+        assert {error.cause for error in errors} == {"too large"}
         assert tracemalloc.get_traced_memory()[1] < 8 * LIMITS.size
     finally:
         tracemalloc.stop()

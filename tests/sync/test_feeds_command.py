@@ -55,6 +55,8 @@ def test_add_keeps_the_good_addresses_and_names_the_bad(r4, web):
 
 def test_an_unchecked_feed_shows_its_health_after_a_sync(r4, web):
     url = web.add("/down", b"", status=503).replace("//", "//ann:secret@")
+    assert "--no-check" in r4("feeds", "add", url, status=1)
+    web.requests.clear()
     r4("feeds", "add", "--no-check", url)
     assert web.requests == []
     r4("sync")

@@ -10,6 +10,7 @@ from r4_cli.output import age, print_json, print_table
 from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_common.console import log, printable, progress
 from r4_common.errors import R4Error
+from r4_common.fetch_errors import FetchError
 from r4_common.records import SubscribedFeed, Subscription
 from r4_common.text import counted
 from r4_common.urls import without_login
@@ -36,7 +37,8 @@ def add(
             try:
                 found = Subscription(checked_url(address)) if no_check else discover(address, knowledge.settings)
             except R4Error as error:
-                log.error("%s", error)
+                may_pass = isinstance(error.__cause__, FetchError) and error.__cause__.transient
+                log.error("%s%s", error, " Try again later, or add it with --no-check." if may_pass else "")
                 failed = True
             else:
                 # Without a title of its own, a subscription follows the feed's.
