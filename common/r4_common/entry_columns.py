@@ -51,9 +51,14 @@ class EntryColumns:
 
         self._packed = fields.embedding
         self._vector_bytes = np.fromiter(map(len, self._packed), np.int64, len(self._packed))
+        self._matrices: dict[int, tuple[Mask, Floats, Floats]] = {}
+
+    def probes_of(self, profile: Profile | None) -> Floats:
+        """Without a profile there are none, and the usable vectors are those of the commonest length."""
+        return profile.probes if profile else np.empty((0, self._common_dimension), np.float32)
 
     @cached_property
-    def common_dimension(self) -> int:
+    def _common_dimension(self) -> int:
         """That of most vectors, or 0 if there is none."""
         sizes, counts = np.unique(self._vector_bytes[self._vector_bytes > 0], return_counts=True)
         return int(sizes[counts.argmax()]) // _FLOAT_BYTES if len(sizes) else 0
@@ -61,22 +66,30 @@ class EntryColumns:
     def cosines(self, probes: Floats) -> tuple[Mask, Floats]:
         """Which vectors are finite, not zero and as long as the probes; and a row of cosines for each article."""
         dimension = probes.shape[1]
-        fits = self._vector_bytes == dimension * _FLOAT_BYTES
-        packed = self._packed if fits.all() else [self._packed[index] for index in np.flatnonzero(fits)]
+        if dimension not in self._matrices:
+            self._matrices[dimension] = self._matrix(dimension)
+        usable, vectors, lengths = self._matrices[dimension]
+        # Each probe's cosines lie together in memory, which makes a maximum across probes fast.
+        dots = probes @ vectors.T
+        dots /= lengths
+        if usable.all():
+            return usable, dots.T
+        all_dots = np.zeros((len(probes), len(usable)), np.float32)
+        all_dots[:, usable] = dots
+        return usable, all_dots.T
+
+    def _matrix(self, dimension: int) -> tuple[Mask, Floats, Floats]:
+        """Which vectors are usable, those vectors, and their lengths."""
+        usable = self._vector_bytes == dimension * _FLOAT_BYTES
+        packed = self._packed if usable.all() else [self._packed[index] for index in np.flatnonzero(usable)]
         vectors = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), dimension)
         with np.errstate(all="ignore"):
             lengths = np.sqrt(np.vecdot(vectors, vectors))
-            # Each probe's cosines lie together in memory, which makes a maximum across probes fast.
-            dots = probes @ vectors.T
-            dots /= lengths
         is_sound = np.isfinite(lengths) & (lengths > 0)
-        if fits.all() and is_sound.all():
-            return fits, dots.T
-        usable = fits.copy()
-        usable[fits] = is_sound
-        all_dots = np.zeros((len(probes), len(fits)), np.float32)
-        all_dots[:, usable] = dots[:, is_sound]
-        return usable, all_dots.T
+        if is_sound.all():
+            return usable, vectors, lengths
+        usable[usable.copy()] = is_sound
+        return usable, vectors[is_sound], lengths[is_sound]
 
 
 def no_vector_advice(settings: Settings, profile: Profile | None) -> str:

@@ -63,7 +63,7 @@ def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Set
     """A few copies of one story stay, for rank to fold. Further ones get only the places that nothing else wants."""
     columns = EntryColumns(Fields.of(entries), now, settings.max_age_seconds, now)
     profile = reader.profile
-    usable, dots = columns.cosines(profile.probes if profile else np.empty((0, columns.common_dimension), np.float32))
+    usable, dots = columns.cosines(columns.probes_of(profile))
     if entries and not usable.any():
         raise R4Error(no_vector_advice(settings, profile))
     also_read = np.array([url in reader.also_read for url in columns.urls], bool)

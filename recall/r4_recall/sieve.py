@@ -1,7 +1,9 @@
 """One reader's share of a scan: filters, scores, and the count of what was dropped."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from itertools import zip_longest
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from r4_recall.request import Request
 from r4_recall.scan import Block, Scan, keys_of
 
 MAX_DROPS_PER_CAUSE = 1000
-_PROBES_PER_PRODUCT = 512
+_PROBES_PER_PRODUCT = 100
 
 
 class Sieve:
@@ -29,6 +31,9 @@ class Sieve:
         self._subscribed[[scan.feed_codes[url] for url in request.feed_urls]] = True
         self._closed, self._also_read = keys_of(request.closed_urls), keys_of(request.also_read)
         self.pool = Pool(request.size, len(self._subscribed), source_count(request.profile))
+
+    def probes(self, block: Block) -> Floats:
+        return block.probes_of(self.request.profile)
 
     def offer(self, block: Block, is_new: Mask, usable: Mask, dots: Floats) -> None:
         passing = is_new & self._subscribed.take(block.feeds)
@@ -52,17 +57,26 @@ class Sieve:
         self.pool.add(rows)
 
 
-def cosines(block: Block, sieves: Sequence[Sieve]) -> Iterator[tuple[Sieve, Mask, Floats]]:
-    """Each reader's usable entries and cosines, from a few large matrix products."""
+def offer_to_all(block: Block, is_new: Mapping[Sieve, Mask], threads: Executor) -> None:
+    """Readers share matrix products, and the next is worked out on another core while these use theirs."""
     by_dimension = defaultdict(list)
-    for sieve in sieves:
-        profile = sieve.request.profile
-        probes = profile.probes if profile else np.empty((0, block.common_dimension), np.float32)
-        by_dimension[probes.shape[1]].append((sieve, probes))
-    for readers in by_dimension.values():
-        for batch in batches(readers, _PROBES_PER_PRODUCT, lambda reader: len(reader[1])):
-            usable, dots = block.cosines(np.concatenate([probes for _, probes in batch]))
-            start = 0
-            for sieve, probes in batch:
-                yield sieve, usable, dots[:, start : start + len(probes)]
-                start += len(probes)
+    for sieve in is_new:
+        by_dimension[sieve.probes(block).shape[1]].append(sieve)
+    groups = [
+        group
+        for alike in by_dimension.values()
+        for group in batches(alike, _PROBES_PER_PRODUCT, lambda sieve: len(sieve.probes(block)) or 1)
+    ]
+
+    def product(group: list[Sieve]) -> tuple[Mask, Floats]:
+        return block.cosines(np.concatenate([sieve.probes(block) for sieve in group]))
+
+    coming = None
+    for group, following in zip_longest(groups, groups[1:]):
+        usable, dots = coming.result() if coming else product(group)
+        coming = threads.submit(product, following) if following else None
+        start = 0
+        for sieve in group:
+            end = start + len(sieve.probes(block))
+            sieve.offer(block, is_new[sieve], usable, dots[:, start:end])
+            start = end

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from r4_recall.listing import Package, list_packages
 from r4_recall.request import VERSION_KEY, read_request
 from r4_recall.result import draft_result
 from r4_recall.scan import Scan
-from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, cosines
+from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, offer_to_all
 from r4_recall.spool import Spool
 from r4_recall.state import save_state
 
@@ -50,7 +50,7 @@ def recall(run: Run) -> Iterator[Outcome]:
         feed_urls = (url for request in requests.values() for url in request.feed_urls)
         scan = Scan(run.settings, run.started_at, feed_urls, spool)
         sieves = {knowledge: Sieve(request, scan) for knowledge, request in requests.items()}
-        _read_packages(scan, packages, list(sieves.values()))
+        _read_packages(scan, packages, list(sieves.values()), threads)
         finished = {
             knowledge: threads.submit(_finish, knowledge, sieves.pop(knowledge), scan, packages)
             for knowledge in requests
@@ -71,7 +71,7 @@ def _keep_freed_memory() -> None:
     np.empty(30 * 2**20, np.uint8)
 
 
-def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sieve]) -> None:
+def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sieve], threads: Executor) -> None:
     is_unread = {}
     for sieve in sieves:
         read = set(sieve.request.state.packages)
@@ -80,18 +80,17 @@ def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sie
     # A small block stays in the processor's cache; a large one spreads the cost of each reader's turn.
     size = min(1000 * len(sieves) + 1000, 8000)
     for block, numbers in scan.blocks({number: packages[number] for number in needed}, size):
-        is_new = {sieve: unread.take(numbers) for sieve, unread in is_unread.items()}
-        for sieve, usable, dots in cosines(block, [sieve for sieve in sieves if is_new[sieve].any()]):
-            sieve.request.last_result.give_way_to(block, is_new[sieve])
-            sieve.offer(block, is_new[sieve], usable, dots)
+        is_new = {sieve: new for sieve, unread in is_unread.items() if (new := unread.take(numbers)).any()}
+        for sieve, new in is_new.items():
+            sieve.request.last_result.give_way_to(block, new)
+        offer_to_all(block, is_new, threads)
 
 
 def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
     request, settings = sieve.request, scan.settings
     with ExitStack() as commit, scan.spool.borrowed():
         for block, stands in request.last_result.blocks(scan):
-            for _, usable, dots in cosines(block, [sieve]):
-                sieve.offer(block, stands, usable, dots)
+            sieve.offer(block, stands, *block.cosines(sieve.probes(block)))
         if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
             raise R4Error(no_vector_advice(settings, request.profile))
         if not packages and not sieve.came_in and request.feed_urls:

@@ -10,7 +10,7 @@ from r4_common.neighbours import LINK_KINDS, LinkLists, Neighbours, neighbours_p
 from r4_common.recall_files import recall_folder
 from r4_common.records import Article, Feedback
 from r4_common.settings import Channel
-from r4_recall import scan
+from r4_recall import scan, sieve
 from support.packages import (
     FEED,
     axis,
@@ -324,7 +324,8 @@ def test_one_source_draws_on_several_feed_names(knowledge, settings):
     assert (report.came_in, report.went_out) == (3, 3)
 
 
-def test_readers_share_one_scan_and_one_readers_fault_spares_the_rest(knowledge, settings, opened):
+def test_readers_share_one_scan_and_one_readers_fault_spares_the_rest(knowledge, settings, opened, monkeypatch):
+    monkeypatch.setattr(sieve, "_PROBES_PER_PRODUCT", 2)
     by_topic = {topic: many(f"topic{topic}-", 600, topic=topic) for topic in range(1, 6)}
     packages = [write_package(settings, entries) for entries in by_topic.values()]
     readers = {topic: knowledge.as_reader(f"reader{topic}") for topic in by_topic}
