@@ -30,6 +30,8 @@ class State:
     in_use: int = NO_MODEL
     tried_through: int = 0
     """The time of the latest visit when a model was last fitted, promoted or not."""
+    newest: int = NO_MODEL
+    """A file with a higher number is left from a run that was cut short."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Shelf:
 
     def state(self) -> State:
         stored = self._read("state.json")
-        return State(stored["in_use"], stored["tried_through"]) if stored else State()
+        return State(stored["in_use"], stored["tried_through"], stored["newest"]) if stored else State()
 
     def stamp(self) -> object:
         """For gates: it changes with the model in use, and with that model's file."""
@@ -86,12 +88,12 @@ class Shelf:
 
     def record_attempt(self, tried_through: int, winner: Model | None) -> int:
         """Puts a winner in use, and returns the version in use."""
-        version = self.state().in_use
+        version, newest = self.state().in_use, self.state().newest
         if winner:
-            version = max([version, *self.versions()]) + 1
+            version = newest = newest + 1
             content = asdict(winner)
             self._write(self._path(version).name, {"checksum": _checksum(content), "model": content})
-        self._write("state.json", asdict(State(version, tried_through)))
+        self._write("state.json", asdict(State(version, tried_through, newest)))
         for old in self.versions()[:-VERSIONS_KEPT]:
             if old != version:
                 self._path(old).unlink()

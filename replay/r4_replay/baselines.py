@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from r4_common.clock import DAY
+from r4_common.clock import DAY, HOUR
 from r4_common.vectors import Floats, unit
 from r4_rank.history import History
 from r4_rank.timeline import Ints
 from r4_train.metrics import Doubles
 
-NEWEST, MOST_CLICKED, UPSTREAM = "newest first", "most clicked in a day", "upstream's formula"
+NEWEST, UPSTREAM = "newest first", "upstream's formula"
+MOST_CLICKED_WITHIN = {"most clicked in a day": DAY, "most clicked in an hour": HOUR}
 _COLD_START_CLICKS = 10
 _SHORT_TERM_CLICKS = 10
 

@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from r4_common.clock import DAY
 from r4_common.console import progress
 from r4_rank.crowd import Crowd
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
 from r4_rank.timeline import Ints, Timeline
-from r4_replay.baselines import MOST_CLICKED, personal_baselines
+from r4_replay.baselines import MOST_CLICKED_WITHIN, personal_baselines
 from r4_replay.log import Visit
 from r4_replay.schedule import Schedule, train_hourly
 from r4_replay.scored import R4, Scored, all_of, scored
@@ -42,8 +41,10 @@ class Engine:
         return History(self.world.catalog, self.world.impressions(reader, period))
 
     def baselines(self, history: History, rows: Ints, moments: Ints) -> dict[str, Doubles]:
-        most_clicked = self._clicks.count(rows, moments, DAY).astype(np.float64)
-        return personal_baselines(history, rows, moments) | {MOST_CLICKED: most_clicked}
+        return personal_baselines(history, rows, moments) | {
+            name: self._clicks.count(rows, moments, window).astype(np.float64)
+            for name, window in MOST_CLICKED_WITHIN.items()
+        }
 
     def run(self) -> Replayed:
         latest = self.world.visits[-1]

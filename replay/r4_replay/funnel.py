@@ -89,9 +89,7 @@ class _Trial:
         pool, profile = self._pool, self._profile()
         self.figures["counts"] = {"pool": len(pool), "wanted": len(self.wanted)}
         recalled = self._cut(pool, profile, DEFAULT_SIZE[RECALL_SIZE], "recall")
-        self._rank(
-            self._cut(recalled, profile, DEFAULT_SIZE[PRERANK_SIZE], "prerank"), scorer, FINISHED_LIST, BY_SCORE
-        )
+        self._rank(self._cut(recalled, profile, DEFAULT_SIZE[PRERANK_SIZE], "prerank"), scorer, FINISHED_LIST, BY_SCORE)
         sizes = (max(int(share * len(pool)), LIST_LENGTH) for share in (TIGHT_RECALL_SHARE, TIGHT_PRERANK_SHARE))
         recalled = self._cut(pool, profile, next(sizes), "tight recall")
         self._rank(self._cut(recalled, profile, next(sizes), "tight prerank"), scorer, "R4's list after tight cuts")

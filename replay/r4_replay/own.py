@@ -20,6 +20,7 @@ from r4_train.visits import Choice, choices
 WITHOUT_SHOWINGS = (
     "Few showings are on record, so each article that you read is set against unread ones of the two days before."
 )
+_NOTHING_TO_REPLAY = "There is no reading to replay yet. Read for a few days, or name a click log: `r4 replay DIR`."
 _RIVALS = 20
 _RIVAL_AGE = 2 * DAY
 
@@ -32,11 +33,11 @@ def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
     if len(visits) < LEAST_VISITS_TO_TELL and len(supposed := _supposed_visits(history)) > len(visits):
         visits, note = supposed, WITHOUT_SHOWINGS
     if not visits:
-        raise R4Error(
-            "There is no reading to replay yet. Read a few days in `r4 serve`, or name a click log: `r4 replay DIR`."
-        )
+        raise R4Error(_NOTHING_TO_REPLAY)
     examples = examples_of(history, None, visits, load_parameters(knowledge))
     result = scored(0, history, visits, examples, personal_baselines)
+    if not result.is_judged.any():
+        raise R4Error("The articles that you read have no vectors yet. Run `r4 embedding` first.")
     # The train stage would have had nothing to fit on supposed visits.
     if not note:
         result.scores[R4] = train_hourly(examples).scores(examples).astype(np.float64)

@@ -18,7 +18,7 @@ from r4_rank.prior import prior
 from r4_rank.timeline import Ints
 from r4_train.visits import Choice
 
-_BYSTANDERS = 3
+_BYSTANDERS = 4
 _BYSTANDER_AGE = 2 * DAY
 
 

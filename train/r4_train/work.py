@@ -46,11 +46,6 @@ class _Trainer:
     def train_for(self, knowledge: Knowledge) -> Outcome:
         settings = self.run.settings
         examples = self._examples(knowledge)
-        if len(examples):
-            scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
-            knowledge.set_configs(
-                {QUALITY_KEY: quality(examples.as_shown(), scorer, load_quality(knowledge)).to_text()}
-            )
         promoted = False
         if not self._crowd:
             promoted, note = self._try(
@@ -61,6 +56,11 @@ class _Trainer:
             times, clicks = np.array([(visit.at, sum(visit.chosen)) for visit in visits], np.int64).reshape(-1, 2).T
             promoted, note = self._try(Shelf.crowd(settings), times, clicks, lambda: self._pooled(knowledge))
             self._crowd_note = note
+        if len(examples):
+            scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
+            knowledge.set_configs(
+                {QUALITY_KEY: quality(examples.as_shown(), scorer, load_quality(knowledge)).to_text()}
+            )
         return Outcome(len(examples), int(promoted), note=note)
 
     def _try(self, shelf: Shelf, times: Ints, clicks: Ints, gather: Callable[[], Examples]) -> tuple[bool, str]:

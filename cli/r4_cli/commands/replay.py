@@ -16,7 +16,7 @@ from r4_common.text import counted
 
 if TYPE_CHECKING:
     from r4_replay.funnel import Funnel
-    from r4_replay.scored import Scored
+    from r4_replay.run import Report
     from r4_train.metrics import Estimate
 
 app = typer.Typer()
@@ -40,6 +40,7 @@ def replay(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="PNG, SVG or PDF. Default: in R4_HOME.")] = None,
     funnel: Annotated[int, typer.Option(min=0, metavar="N", help="Visits to run the whole funnel on.")] = 1000,
     readers: Annotated[int | None, typer.Option(min=1, metavar="N", help="Replay a sample of N readers.")] = None,
+    neighbours: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Hours to try collab's links on.")] = 0,
     user: UserOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -50,72 +51,36 @@ def replay(
     for file in filter(None, (scores, plot)):
         if file.is_dir():
             raise R4Error(f"{file} is a folder. Name a file to write.")
-    if not folder and (scores or readers or mode != Mode.SOLO):
-        raise R4Error("--mode crowd, --scores and --readers are for a click log. Name its folder: `r4 replay DIR`.")
+    if not folder and (scores or readers or neighbours or mode != Mode.SOLO):
+        raise R4Error("--mode crowd, --scores, --readers and --neighbours need a click log: `r4 replay DIR`.")
 
     from r4_replay.plot import draw
+    from r4_replay.run import Options, replay_log, replay_reader
 
-    result, summary, through_funnel = (
-        _of_log(folder, mode, scores, funnel, readers, settings) if folder else _of_own(user)
-    )
-    if not result.is_judged.any():
-        raise R4Error(
-            "No visit has a click, a skip and text for its articles, so nothing can be measured. Check the log."
-        )
-    plot = plot or settings.home / "replay" / f"{mode if folder else 'own'}.png"
-    draw(result.bands(), f"{folder.absolute().name}, {mode}" if folder else "Your reading", plot)
+    if folder:
+        report = replay_log(folder, Options(mode == Mode.CROWD, scores, readers, funnel, neighbours), settings)
+    else:
+        with open_knowledge(user) as knowledge:
+            report = replay_reader(knowledge)
     if as_json:
-        report = {
-            "summary": summary,
-            "figures": result.figures(),
-            "by_clicks": result.bands(),
-            "funnel": through_funnel,
-        }
-        print_json(_plain(report | {"plot": str(plot)}))
-        return
-    print(summary, end="\n\n")
-    rows = ([name, *map(_with_margin, found.values())] for name, found in result.figures().items())
-    print_table(["± is a 95% interval", "AUC", "MRR", "nDCG@5", "nDCG@10"], rows)
-    if through_funnel:
-        _print_funnel(through_funnel)
+        print_json(_plain(report))
+    else:
+        _print_report(report)
+    plot = plot or settings.home / "replay" / f"{mode if folder else 'own'}.png"
+    draw(report.by_clicks, f"{folder.absolute().name}, {mode}" if folder else "Your reading", plot)
     log.info("Quality against clicks so far is drawn in %s", plot)
 
 
-def _of_log(
-    folder: Path, mode: Mode, scores: Path | None, funnel_visits: int, readers: int | None, settings: Settings
-) -> tuple["Scored", str, "Funnel | None"]:
-    from r4_replay.engine import Engine
-    from r4_replay.funnel import measure_funnel
-    from r4_replay.layouts import read_log
-    from r4_replay.score_file import write_scores
-    from r4_replay.vectors import add_vectors
-    from r4_replay.world import World
-
-    click_log = read_log(folder, readers)
-    add_vectors(click_log.articles.values(), settings)
-    engine = Engine(World(click_log), mode == Mode.CROWD)
-    replayed = engine.run()
-    if scores:
-        write_scores(replayed, scores)
-    schedules = {id(schedule): schedule for schedule in replayed.schedules.values()}.values()
-    summary = (
-        f"{mode.capitalize()}: {replayed.scored.is_judged.sum():,} of the later {counted(len(replayed.visits), 'visit')}"
-        f" judged, from {counted(len(replayed.schedules), 'reader')};"
-        f" {counted(sum(schedule.fits for schedule in schedules), 'model')} fitted,"
-        f" {sum(len(schedule.scorers) - 1 for schedule in schedules):,} promoted."
-    )
-    return replayed.scored, summary, measure_funnel(engine, replayed, funnel_visits)
-
-
-def _of_own(user: str | None) -> tuple["Scored", str, None]:
-    from r4_replay.baselines import NEWEST
-    from r4_replay.own import replay_own
-    from r4_replay.scored import R4
-    from r4_train.report import verdict
-
-    with open_knowledge(user) as knowledge:
-        result, note = replay_own(knowledge)
-    return result, f"{verdict(result.measures[R4]['auc'], result.measures[NEWEST]['auc'])} {note}".strip(), None
+def _print_report(report: "Report") -> None:
+    print(report.summary, end="\n\n")
+    rows = ([name, *map(_with_margin, found.values())] for name, found in report.figures.items())
+    print_table(["± is a 95% interval", "AUC", "MRR", "nDCG@5", "nDCG@10"], rows)
+    if report.funnel:
+        _print_funnel(report.funnel)
+    if report.neighbours:
+        print()
+        gains = ([name, f"{gain.mean:+.4f} ± {gain.margin:.4f}"] for name, gain in report.neighbours.items())
+        print_table(["Neighbours added to the score", "Change in AUC"], gains)
 
 
 def _print_funnel(funnel: "Funnel") -> None:

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from r4_common import clock, keys
+from r4_common.knowledge import connect
+from r4_common.records import Feedback
+from r4_common.settings import Settings
+from r4_common.stage import run_stage
+from r4_rank.stage import STAGE
+from support.knowledge import live_server
+from support.reading import NOW, article, offer, spread, topic_of
+
+
+@pytest.fixture(autouse=True)
+def set_clock():
+    with clock.set_to(NOW):
+        yield
+
+
+def test_feedback_in_the_same_second_reorders_the_list_and_the_gate_then_shuts(knowledge):
+    offer(knowledge, spread(3))
+    run_stage(STAGE, knowledge, force=True)
+    knowledge.give_feedback([Feedback(article("law", 0).url, "finish")])
+    assert [run_stage(STAGE, knowledge).outcome for _ in range(2)] == ["done", "skipped"]
+    entries = knowledge.listed(100)
+    assert len(entries) == 23 and topic_of(entries[0].article.url) == "law"
+    assert (entries[0].method, entries[0].reason.article_url) == ("prior", article("law", 0).url)
+
+
+def test_a_muted_source_does_not_take_its_story_with_it(knowledge):
+    offer(knowledge, [article("law", 1), article("law", 1, feed="wire", age=9000)])
+    knowledge.add_preference("muted_domains", "paper.example")
+    assert run_stage(STAGE, knowledge).dropped == {"muted": 1}
+    assert [entry.article.url for entry in knowledge.listed(9)] == [article("law", 1, feed="wire").url]
+
+
+def test_no_candidates_is_no_failure(knowledge):
+    report = run_stage(STAGE, knowledge, force=True)
+    assert report.outcome == "done" and "no candidates" in report.summary
+
+
+@pytest.mark.parametrize("value", ["much", "1.5", "nan"])
+def test_a_bad_parameter_is_named(knowledge, value):
+    offer(knowledge, spread(1))
+    key = "TERMINUS_RECOMMEND_ARTICLE_TIME_WEIGHT_FOR_RANKSCORE"
+    knowledge.set_configs({key: value}, keys.PARAMETER_SCOPE)
+    report = run_stage(STAGE, knowledge)
+    assert report.outcome == "failed" and key in report.summary
+
+
+def test_upstreams_flags_choose_the_source_and_can_hold_the_scores_back(settings):
+    with live_server(settings) as origin:
+        environment = os.environ | {"KNOWLEDGE_BASE_API_URL": origin}
+        knowledge = connect(Settings.from_environment(environment | {"TERMINUS_RECOMMEND_SOURCE_NAME": "world"}))
+        offer(knowledge, spread(1))
+        command = [sys.executable, "-m", "r4_rank", "--force", "--recommend_source_name=world", "--verbose"]
+        for upload, listed in (("false", 0), ("true", 8)):
+            subprocess.run([*command, f"--upload_score={upload}"], env=environment, check=True)
+            assert len(knowledge.listed(99)) == listed
+
+
+def test_the_gates_import_nothing_heavy():
+    script = "import sys, r4_rank.stage, r4_train.stage, r4_embedding.stage; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "lightgbm", "scipy", "onnxruntime"} & set(imported)

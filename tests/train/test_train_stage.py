@@ -1,0 +1,186 @@
+import json
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from r4_cli.main import main
+from r4_common import clock
+from r4_common.clock import DAY, HOUR
+from r4_common.profile.quality import load_quality
+from r4_common.records import Feedback
+from r4_common.stage import run_stage
+from r4_rank.loading import load_history
+from r4_rank.model import Model
+from r4_rank.parameters import Parameters
+from r4_rank.scorer import Scorer
+from r4_rank.shelf import VERSIONS_KEPT, Shelf
+from r4_rank.stage import STAGE as RANK
+from r4_train.examples import examples_of
+from r4_train.promotion import contest
+from r4_train.stage import STAGE
+from r4_train.visits import choices
+from support.reading import NOW, article, browse, offer, oldest, spread
+
+
+@pytest.fixture(autouse=True)
+def set_clock():
+    with clock.set_to(NOW):
+        yield
+
+
+@pytest.fixture
+def shelf(knowledge):
+    return Shelf.personal(knowledge.settings, knowledge.reader)
+
+
+@pytest.fixture
+def trained(knowledge):
+    browse(knowledge, 48, oldest)
+    assert "promoted personal model 1" in train(knowledge)
+
+
+def train(knowledge, force=False):
+    report = run_stage(STAGE, knowledge, force)
+    assert report.outcome == "done", report.summary
+    return report.summary
+
+
+def method(knowledge):
+    report = run_stage(RANK, knowledge)
+    assert report.outcome == "done", report.summary
+    return knowledge.listed(1)[0].method, report.summary
+
+
+def r4(*arguments):
+    with pytest.raises(SystemExit) as ending:
+        main(list(arguments))
+    return ending.value.code
+
+
+@pytest.mark.parametrize("rows", [20, 39])
+def test_a_few_rows_are_not_enough(knowledge, shelf, rows):
+    articles = spread(5)[:rows]
+    offer(knowledge, articles)
+    knowledge.give_feedback(
+        Feedback(item.url, "open" if n % 2 else "show", NOW - n // 2 * HOUR) for n, item in enumerate(articles)
+    )
+    assert "not enough data" in train(knowledge)
+    assert not shelf.folder.exists()
+
+
+@pytest.mark.parametrize("action", ["finish", "show"])
+def test_one_class_is_not_enough_and_leaves_the_model_in_use(knowledge, trained, shelf, action):
+    before, articles = shelf.stamp(), spread(20)
+    with clock.set_to(NOW + 90 * DAY):
+        offer(knowledge, articles)
+        knowledge.give_feedback(Feedback(item.url, action, clock.now() - n * 900) for n, item in enumerate(articles))
+        assert "not enough data" in train(knowledge)
+    assert shelf.stamp() == before
+
+
+def test_a_lone_reader_with_four_dozen_clicks_gains(knowledge, trained, shelf):
+    model = shelf.load(1)
+    assert model.auc > model.rival_auc + 0.1
+    assert method(knowledge)[0] == load_quality(knowledge).method == "personal model 1"
+
+
+def test_the_same_data_is_not_fitted_twice(knowledge, trained, shelf):
+    browse(knowledge, 2, oldest, first=48)
+    assert "not enough new data" in train(knowledge)
+
+
+def test_a_model_that_is_no_better_is_not_promoted(knowledge, trained, shelf):
+    assert "kept personal model 1" in train(knowledge, force=True)
+    assert shelf.versions() == [1]
+
+
+def test_shuffled_labels_lead_to_no_promotion(knowledge):
+    browse(knowledge, 90, oldest)
+    impressions = knowledge.impressions()
+    examples = examples_of(load_history(knowledge, impressions, []), None, choices(impressions), Parameters())
+    assert contest(examples, Scorer(), NOW).winner
+    for seed in range(25):
+        labels = np.random.default_rng(seed).permuted(examples.labels.reshape(-1, 8), axis=1).ravel()
+        assert not contest(replace(examples, labels=labels), Scorer(), NOW).winner
+
+
+def test_random_clicks_leave_the_prior_in_use(knowledge):
+    browse(knowledge, 60, random.Random(1).choice)
+    assert "kept prior" in train(knowledge)
+
+
+def rewrite(path, change):
+    stored = json.loads(path.read_text())
+    change(stored)
+    path.write_text(json.dumps(stored))
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda path: path.unlink(), "is missing"),
+        (lambda path: path.write_text(path.read_text()[:500]), "is damaged"),
+        (lambda path: rewrite(path, lambda stored: stored["model"].update(trees="tree")), "is damaged"),
+        (lambda path: rewrite(path, lambda stored: stored.update(format=99)), "is of a later release"),
+    ],
+)
+def test_rank_falls_back_by_name(knowledge, trained, shelf, harm, cause):
+    method(knowledge)
+    harm(shelf.folder / "model-0001.json")
+    name, summary = method(knowledge)
+    assert name == "prior" and f"personal model 1 {cause}" in summary
+
+
+@pytest.mark.parametrize("change", [{"recipe": 0}, {"features": ["mood"]}])
+def test_a_model_of_other_features_is_not_used(knowledge, shelf, change):
+    offer(knowledge, spread(1))
+    with shelf.locked():
+        shelf.record_attempt(NOW, replace(Model("tree", ["age"], NOW, NOW, 9), **change))
+    name, summary = method(knowledge)
+    assert name == "prior" and "features" in summary
+
+
+def test_versions_are_listed_and_rolled_back(knowledge, trained, shelf, capsys):
+    with shelf.locked():
+        shelf.record_attempt(NOW, shelf.load(1))
+    assert method(knowledge)[0] == "personal model 2"
+    assert r4("models", "rollback") == 0
+    assert method(knowledge)[0] == "personal model 1"
+    capsys.readouterr()
+    r4("models", "list", "--json")
+    assert [(row["version"], row["in_use"]) for row in json.loads(capsys.readouterr().out)] == [(1, True), (2, False)]
+    assert r4("models", "rollback") == 0
+    assert method(knowledge)[0] == "prior"
+    assert [r4("models", "rollback", *more) for more in ([], ["--to", "7"], ["--to", "2"])] == [1, 1, 0]
+    r4("models", "list")
+    assert "yes" in capsys.readouterr().out.splitlines()[-1]
+
+
+def test_old_versions_are_removed(shelf):
+    with shelf.locked():
+        for _ in range(VERSIONS_KEPT + 5):
+            shelf.record_attempt(NOW, Model("tree", [], NOW, NOW, 9))
+    assert shelf.versions() == list(range(6, 6 + VERSIONS_KEPT))
+
+
+def test_the_quality_report_has_a_point_a_day_and_outlives_the_window(knowledge):
+    browse(knowledge, 60, lambda shown: shown[0])
+    train(knowledge)
+    first = load_quality(knowledge)
+    assert sum(point.visits for point in first.points) == 60 and "beats newest-first" in first.verdict
+    with clock.set_to(NOW + 90 * DAY):
+        offer(knowledge, pair := [article("law", 1), article("cars", 1)])
+        knowledge.give_feedback([Feedback(pair[0].url, "show"), Feedback(pair[1].url, "open")])
+        train(knowledge)
+    assert load_quality(knowledge).points[:-1] == first.points
+
+
+def test_several_readers_share_one_model_which_serves_a_newcomer(knowledge):
+    for name in ("ann", "bo", "cy", "di", "ed"):
+        browse(knowledge.as_reader(name), 12, oldest, first=380)
+    assert "promoted crowd model 1" in train(knowledge)
+    newcomer = knowledge.as_reader("flo")
+    offer(newcomer, spread(1))
+    assert method(newcomer)[0] == "crowd model 1"
