@@ -23,7 +23,10 @@ def load_array(folder: Path, name: str) -> NDArray[Any]:
 
 def best(scores: Floats, n: int) -> Ints:
     """The positions of the `n` highest scores above zero. Of equals, the first."""
-    found = np.flatnonzero(scores > 0)
+    # The n-th best of a sample is a floor for the n-th best of all, and spares most of the work.
+    sample = scores[::16]
+    floor = np.sort(sample)[-n] if 0 < n < len(sample) else 0
+    found = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
     if 0 < n < len(found):
         values = scores[found]
         found = found[values >= np.partition(values, -n)[-n]]

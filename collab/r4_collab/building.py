@@ -9,8 +9,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from r4_collab.builds import Manifest, builds_folder, publish
+from r4_collab.database import spilling_database
 from r4_collab.dataset import Dataset
-from r4_collab.engine import open_engine, spilling_database
+from r4_collab.engine import open_engine
 from r4_collab.fitting import fit_models
 from r4_collab.log import EventLog, Revision
 from r4_collab.metadata import read_metadata

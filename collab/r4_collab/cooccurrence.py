@@ -74,4 +74,4 @@ def derive_links(engine: Engine, name: str, sources: str, targets: str, linking:
             ) AS counted
             JOIN source_totals AS s ON s.i = source JOIN target_totals AS t ON t.i = target
         ) AS cells {"WHERE k * n > a * b" if linking.similarity == "loglikelihood" else ""}"""
-    engine.derive(name, keep_strongest(scored, linking.links_per_item), pairs_between(engine, "sampled", targets))
+    engine.derive(name, keep_strongest(scored, linking.links_per_item), pairs_between("sampled", targets))

@@ -9,12 +9,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from r4_collab.database import connect
+from r4_collab.database import spilling_database
 from r4_collab.events import Table
 from r4_collab.options import EngineName
 from r4_collab.reading.files import locate
 from r4_common.console import progress
-from r4_common.errors import R4Error
 from r4_common.settings import Settings
 
 ROWS_PER_BATCH = 1_000_000
@@ -24,14 +23,12 @@ _ROWS_PER_SLICE = 8_000_000
 class Engine(Protocol):
     def put(self, name: str, table: Table) -> None: ...
 
-    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+    def derive(self, name: str, sql: str, size: str = "") -> None:
         """Stores a query's result as a table.
 
-        A join of many `rows` may be run in slices: its SQL then holds `KEY % {slices} = {slice}`.
+        A large join may be run in slices. Its SQL then holds `KEY % {slices} = {slice}`, and `size` is a query for
+        about how many rows it has.
         """
-
-    def number(self, sql: str) -> int:
-        """The result of a query for one whole number; 0 for null."""
 
     def batches(self, name: str) -> Iterator[pa.RecordBatch]: ...
 
@@ -46,9 +43,9 @@ class DuckDB:
     def put(self, name: str, table: Table) -> None:
         self._database.register(name, table)
 
-    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+    def derive(self, name: str, sql: str, size: str = "") -> None:
         # A slice's hash table fits in memory, which is several times faster than spilling it.
-        slices = rows // _ROWS_PER_SLICE + 1
+        slices = self.number(size) // _ROWS_PER_SLICE + 1 if size else 1
         with progress(f"joining {name}", slices) as advance:
             for number in range(slices):
                 start = f"INSERT INTO {name}" if number else f"CREATE OR REPLACE TABLE {name} AS"
@@ -68,19 +65,6 @@ class DuckDB:
         with pq.ParquetWriter(f"{path}/part-00000.parquet", rows.schema, filesystem=system) as writer:
             for batch in rows:
                 writer.write_batch(batch)
-
-
-@contextmanager
-def spilling_database(settings: Settings, scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    megabytes = settings.whole_number("R4_COLLAB_MEMORY_MB", 1500)
-    try:
-        with connect(memory_limit=f"{megabytes}MB", temp_directory=str(scratch / "spill")) as database:
-            yield database
-    except duckdb.OutOfMemoryException as error:
-        raise R4Error(
-            f"The joins do not fit in {megabytes} MB and the free disk space. Raise R4_COLLAB_MEMORY_MB,"
-            " lower --max-items-per-user, or use --engine spark."
-        ) from error
 
 
 @contextmanager

@@ -30,12 +30,9 @@ class Spark:
         pq.write_table(table, f"{path}/part-00000.parquet", filesystem=system, row_group_size=ROWS_PER_BATCH)
         self._register(name)
 
-    def derive(self, name: str, sql: str, rows: int = 0) -> None:
+    def derive(self, name: str, sql: str, size: str = "") -> None:
         self._session.sql(sql.format(slices=1, slice=0)).write.parquet(_for_hadoop(self._place(name)))
         self._register(name)
-
-    def number(self, sql: str) -> int:
-        return int(self._session.sql(sql).collect()[0][0] or 0)
 
     def batches(self, name: str) -> Iterator[pa.RecordBatch]:
         system, path = locate(self._addresses[name])

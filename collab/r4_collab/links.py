@@ -104,8 +104,8 @@ def keep_strongest(sql: str, limit: int) -> str:
         ) AS ranked WHERE place <= {limit}"""
 
 
-def pairs_between(engine: Engine, left: str, right: str) -> int:
-    """How many rows a join of two tables on the user `u` has."""
-    return engine.number(f"""
+def pairs_between(left: str, right: str) -> str:
+    """SQL for how many rows a join of two tables on the user `u` has."""
+    return f"""
         SELECT sum(a.n * b.n) FROM (SELECT u, count(*) AS n FROM {left} GROUP BY u) AS a
-        JOIN (SELECT u, count(*) AS n FROM {right} GROUP BY u) AS b ON a.u = b.u""")
+        JOIN (SELECT u, count(*) AS n FROM {right} GROUP BY u) AS b ON a.u = b.u"""

@@ -58,6 +58,7 @@ class Revision:
 
 class EventLog:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self.folder = settings.collab_root / "log"
         self._state = self.folder / "state.json"
 
@@ -203,11 +204,11 @@ class EventLog:
     def _unseen(self, events: Table, parts: list[_Part]) -> Table:
         import numpy as np
 
-        from r4_collab.database import connect
+        from r4_collab.database import spilling_database
 
         times = events["timestamp"].to_numpy()
         files = [str(self.folder / part.name) for part in parts]
-        with connect(temp_directory=str(self.folder / "spill")) as database:
+        with spilling_database(self._settings, self.folder) as database:
             database.register("offered", events.append_column("n", [np.arange(len(events))]))
             known = database.execute(_KNOWN, {"files": files, "first": int(times.min()), "last": int(times.max())})
             is_new = np.ones(len(events), bool)

@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from r4_collab.cooccurrence import Linking, Similarity, derive_acts, derive_links
-from r4_collab.engine import Engine, open_engine, spilling_database
+from r4_collab.database import spilling_database
+from r4_collab.engine import Engine, open_engine
 from r4_collab.events import Table
 from r4_collab.exports.files import write_documents
 from r4_collab.links import keep_strongest
@@ -134,9 +135,9 @@ def _derive_recs(engine: Engine, history: str, n: int) -> None:
         WHERE h.u % {{slices}} = {{slice}}
             AND NOT EXISTS (SELECT 1 FROM events WHERE act = 0 AND events.u = h.u AND events.i = sims.source)
         GROUP BY h.u, sims.source"""
-    rows = engine.number(f"""
+    rows = f"""
         SELECT sum(n) FROM {history}
-        JOIN (SELECT target, count(*) AS n FROM sims GROUP BY target) AS c ON i = target""")
+        JOIN (SELECT target, count(*) AS n FROM sims GROUP BY target) AS c ON i = target"""
     engine.derive("recs", keep_strongest(scores, n), rows)
 
 

@@ -99,7 +99,7 @@ def read_neighbours(settings: Settings) -> Neighbours:
                 raise R4Error(
                     f"{path} has format {stored['format']}, and this release reads up to {FORMAT}. Upgrade R4."
                 )
-            urls = stored["urls"].tobytes().decode().split("\n")
+            urls = stored["urls"].tobytes().decode().split("\n") if stored["urls"].size else []
             links = {kind: LinkLists(*(stored[f"{kind}_{name}"] for name in LinkLists._fields)) for kind in LINK_KINDS}
             return Neighbours(urls, links, dict(zip(urls, stored["popularity"].tolist(), strict=True)))
     except FileNotFoundError:

@@ -25,7 +25,7 @@ def test_from_a_file_to_recommendations_in_three_commands(collab, tmp_path):
     assert [row["rank"] for row in everyone.rows] == ["1", "2", "3"] * 80
     assert set(ODD_IDS) <= set(everyone.items)
     assert collab("recommend", "--user", "u0", "-n", 2, "--offset", 1).rows == everyone.rows[1:3]
-    assert len(collab("similar", "--model", "vav", "-n", 4, "--", "-8845298781299428018").rows) == 4
+    assert len(collab("similar", "--model", "vav", "-n", 4, "-8845298781299428018").rows) == 4
     assert "'-8845298781299428018" in collab("recommend", "--basket", "7", "-n", 30, "--spreadsheet").items
 
     (tmp_path / "items.csv").write_text("item,kind\ntool-3,saw\n")

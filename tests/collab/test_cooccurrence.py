@@ -99,7 +99,7 @@ def test_a_bot_is_capped_to_its_latest_items():
     with training([Event("bot", "x", f"{n:06}", n) for n in range(100_000)]) as given:
         derive_acts(given.engine, "acts", None, 200)
         assert given.engine.number("SELECT min(i) FROM acts") == 99_800
-        assert pairs_between(given.engine, "acts", "acts") == 200**2
+        assert given.engine.number(pairs_between("acts", "acts")) == 200**2
 
 
 def test_a_heavy_item_is_capped_to_its_latest_users():

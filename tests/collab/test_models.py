@@ -1,8 +1,12 @@
 import random
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from r4_collab.api import Event, Query, Recommender
+from r4_collab.arrays import best
 from r4_collab.builds import current_build
 from r4_collab.models import als, graph, llr, popular, vav
 from r4_common import clock
@@ -101,3 +105,9 @@ def test_secondary_links_reach_a_user_who_has_bought_nothing(tmp_path):
     crossed = fitted(llr, events, tmp_path / "crossed", primary="buy").recommend(query, 5)
     assert [(found.item, found.reason) for found in crossed] == [("item-1", "often goes with your search of word-1")]
     assert fitted(llr, events, tmp_path / "plain", primary="buy", secondary=()).recommend(query, 5) == []
+
+
+@given(st.lists(st.integers(-2, 9), min_size=70), st.integers(0, 6))
+def test_the_best_are_those_of_a_full_sort(scores, n):
+    expected = sorted((place for place, score in enumerate(scores) if score > 0), key=lambda place: -scores[place])
+    assert best(np.array(scores, float), n).tolist() == expected[:n]

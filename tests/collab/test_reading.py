@@ -49,6 +49,7 @@ SAME = {
     "header repeated": CLEAN + CLEAN.splitlines()[0],
     "milliseconds": with_times("1615525380000", "1615525440999"),
     "ISO": with_times("2021-03-12T05:03:00Z", "2021-03-12 06:04:00+01:00"),
+    "no scores": CLEAN.replace("timestamp", "timestamp,rating").replace("380", "380,NaN").replace("440", "440,\\N"),
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON lines": "\n".join(map(json.dumps, ROWS)).replace('"-8845298781299428018"', "-8845298781299428018"),
     "JSON array": json.dumps(ROWS, indent=2),
@@ -78,6 +79,7 @@ def test_columns_by_name_or_by_number(write):
     assert events_in(write(CLEAN.replace("user,", "who,")), user_column="who") == EXPECTED
     numbers = {"user_column": "0", "action_column": "1", "item_column": "2", "time_column": "3"}
     assert events_in(write(CLEAN.split("\n", 1)[1]), **numbers) == EXPECTED
+    assert events_in(write("u\tview\ta,b,c,d,e\t1\n"), **numbers) == [Event("u", "view", "a,b,c,d,e", 1)]
 
 
 def test_the_unit_is_told_and_can_be_overridden(write):

@@ -79,9 +79,10 @@ def recommend(
     _print_lists("user", lists(), offset, spreadsheet)
 
 
-@app.command()
+# An id such as -884529 is then no unknown flag.
+@app.command(context_settings={"ignore_unknown_options": True})
 def similar(
-    item: Annotated[str, typer.Argument(help="Put -- before an id that starts with a hyphen.")],
+    item: str,
     model: _Model = None,
     n: _Count = 10,
     offset: _Offset = 0,

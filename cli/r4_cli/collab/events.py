@@ -44,7 +44,7 @@ def import_items(
     print(f"{imported.added:,} items described, {imported.rejected.count:,} rows rejected")
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})
 def erase(user: str) -> None:
     """Remove a user's events from the log. The next build forgets what was learned from them."""
     from r4_collab.log import erase_user

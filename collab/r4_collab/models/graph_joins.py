@@ -37,7 +37,7 @@ def derive_neighbours(engine: Engine, options: BuildOptions) -> None:
                 SELECT p.source, d.target, p.strength + d.strength FROM {paths} AS p
                 JOIN direct AS d ON p.target = d.source WHERE p.source <> d.target
             ) AS routes WHERE source % {{slices}} = {{slice}} GROUP BY source, target"""
-        rows = engine.number(f"SELECT count(*) FROM {paths}") * NEIGHBOURS
+        rows = f"SELECT count(*) * {NEIGHBOURS} FROM {paths}"
         engine.derive(paths := f"paths_{step}", keep_strongest(longer, NEIGHBOURS), rows)
     ordered = f"""
         SELECT source, target, sqrt(importance) / place AS strength FROM (
@@ -72,4 +72,4 @@ def _derive_direct(engine: Engine, options: BuildOptions) -> None:
             FROM sampled AS x JOIN capped AS y ON x.u = y.u
             WHERE x.i % {{slices}} = {{slice}} AND x.i <> y.i GROUP BY x.i, y.i
         ) AS summed JOIN nodes ON nodes.i = target WHERE link > {_WEAKEST_LINK} AND NOT is_fork"""
-    engine.derive("direct", keep_strongest(nearest, NEIGHBOURS), pairs_between(engine, "sampled", "capped"))
+    engine.derive("direct", keep_strongest(nearest, NEIGHBOURS), pairs_between("sampled", "capped"))

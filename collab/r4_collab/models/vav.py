@@ -44,7 +44,7 @@ def fit(training: Training, folder: Path) -> str:
         ) AS x JOIN views AS y ON x.u = y.u AND x.slot = y.slot
         WHERE x.i <> y.i AND greatest(x.earliest - y.latest, y.earliest - x.latest) <= {interval}
         GROUP BY x.i, y.i"""
-    pairs = engine.number("SELECT 2 * sum(n * n) FROM (SELECT count(*) AS n FROM views GROUP BY u, slot) AS slots")
+    pairs = "SELECT 2 * sum(n * n) FROM (SELECT count(*) AS n FROM views GROUP BY u, slot) AS slots"
     engine.derive("links", keep_strongest(degrees, NEIGHBOURS_PER_ITEM), pairs)
     Links.read(engine, "links", catalog.size).save(folder)
     write_state(folder / "vav.json", {"action": action})

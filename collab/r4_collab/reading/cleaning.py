@@ -29,8 +29,13 @@ FROM (
         END AS cause
     FROM (
         SELECT * REPLACE (lower(action) AS action), {seconds} AS seconds,
-            try_cast(regexp_replace(score, '^(-?\d+),(\d\d?)$', '\1.\2') AS DOUBLE) AS number
-        FROM raw
+            coalesce(
+                try_cast(score AS DOUBLE), try_cast(regexp_replace(score, '^(-?\d+),(\d\d?)$', '\1.\2') AS DOUBLE)
+            ) AS number
+        FROM (
+            SELECT * REPLACE (if(score IN ('NaN', 'nan', 'NA', 'N/A', 'n/a', 'NULL', 'null', '\N'), '', score) AS score)
+            FROM raw
+        )
     )
 )
 """

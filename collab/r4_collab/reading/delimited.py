@@ -65,5 +65,9 @@ def _layout(head: list[str], options: ReadOptions, required: Sequence[str]) -> t
         sought = ReadOptions() if numbered else options
         if match_columns(names, sought if "user" in required else for_items(names, sought)).keys() >= set(required):
             return number + 1, delimiter, names
-    number, delimiter, names = max(rows[: len(delimiters)] if numbered else rows, key=lambda row: len(row[2]))
-    return (number, delimiter, [str(index) for index in range(len(names))]) if numbered else (number, delimiter, names)
+    if not numbered:
+        return max(rows, key=lambda row: len(row[2]))
+    # Of the delimiters that give enough columns the first wins, since ids between tabs may hold commas.
+    needed = max(int(column) for column in given.values() if column.isdecimal()) + 1
+    number, delimiter, names = max(rows[: len(delimiters)], key=lambda row: min(len(row[2]), needed))
+    return number, delimiter, [str(index) for index in range(len(names))]

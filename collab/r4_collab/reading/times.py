@@ -18,7 +18,9 @@ _SPELT_OUT = [
     for hour in ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %z", " %I:%M %p", " %I:%M:%S %p")
 ] + ["%a, %d %b %Y %H:%M:%S %z", "%a, %d %b %Y %H:%M:%S GMT", "%Y%m%dT%H%M%SZ", "%Y-%m-%d %H:%M:%S %z"]
 _NUMBER = "try_cast(time AS DOUBLE)"
+# The first branch only spares the commonest kind the patterns below.
 _KIND = rf"""CASE
+    WHEN strlen(time) IN (9, 10) AND try_cast(time AS UBIGINT) >= 100000000 THEN 's'
     WHEN regexp_full_match(time, '(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?') THEN 'compact'
     WHEN regexp_full_match(time, '\d+(\.\d*)?') THEN
         CASE WHEN {_NUMBER} < 1e11 THEN 's' WHEN {_NUMBER} < 1e14 THEN 'ms'
