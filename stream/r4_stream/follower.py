@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from r4_collab.log import EventLog, Revision
-from r4_collab.model import Query, Recommendation
+from r4_collab.model import DISLIKES, Query, Recommendation
 from r4_common.console import log
 from r4_common.errors import describe
 from r4_common.settings import Settings
 from r4_stream import snapshot
+from r4_stream.model import MAX_SCORE, Floats, Model
 from r4_stream.parameters import parameters_of
 from r4_stream.snapshot import Learned
 
 NAME = "stream"
 POLL_SECONDS = 2
 SAVE_SECONDS = 60
+MAX_HISTORY = 1000
 
 
 class StreamModel:
@@ -35,8 +37,8 @@ class StreamModel:
     def recommend(self, query: Query, n: int) -> list[Recommendation]:
         with self._lock:
             for kind, model in self._catch_up().models.items():
-                if query.user is not None and query.user in model.users.index:
-                    best = model.products.best(model.scores(query.user), n, query.exclude, query.among)
+                if (scores := self._scores(model, kind, query)) is not None:
+                    best = model.products.best(scores, n, query.exclude, query.among)
                     what = "rating" if kind == "given" else "interest"
                     return [Recommendation(item, score, NAME, f"predicted {what} {score:.3g}") for item, score in best]
         return []
@@ -65,6 +67,23 @@ class StreamModel:
         finally:
             stop.set()
             thread.join()
+
+    def _scores(self, model: Model, kind: str, query: Query) -> Floats | None:
+        """A user whom the model does not know is placed by the history of the query, if that says anything."""
+        if query.user is not None and query.user in model.users.index:
+            return model.scores(query.user)
+        ratings = [
+            (event.item, float(event.action not in DISLIKES) if event.score is None else event.score)
+            for event in query.history[-MAX_HISTORY:]
+            if event.item in model.products.index
+            and (event.score is None) == (kind == "implied")
+            and abs(event.score or 0) <= MAX_SCORE
+        ]
+        if not ratings:
+            return None
+        from r4_stream.learning import fold_in
+
+        return model.scores_for(fold_in(model, ratings, self._parameters))
 
     def _catch_up(self) -> Learned:
         self._asked = True

@@ -30,3 +30,11 @@ def iterate(
     if not all(np.isfinite(values).all() for values in (*touched, model.tally)):
         raise R4Error("Learning diverged. Lower --gamma, or use --rule r4, which adapts to the scale of the scores.")
     return errors
+
+
+def fold_in(model: Model, ratings: list[tuple[str, float]], parameters: Parameters) -> Floats:
+    """The row of a user who gave these scores to known products. The model stays as it is."""
+    row = np.zeros(model.products.rows.shape[1])
+    for item, score in ratings * parameters.iterations:
+        core.step(row, model.products.rows[model.products.index[item]], score, model.tally, parameters.rule)
+    return row

@@ -141,7 +141,10 @@ class Model:
 
     def scores(self, user: str) -> Floats:
         """A prediction for every product."""
-        u, p = self.users.gather(self.users.find([user]))[0], self.products.rows
+        return self.scores_for(self.users.gather(self.users.find([user]))[0])
+
+    def scores_for(self, u: Floats) -> Floats:
+        p = self.products.rows
         scores: Floats = self.mean + u[BIAS] + p[:, BIAS] + p[:, FACTORS:] @ u[FACTORS:]
         return scores
 

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from r4_cli.extra_models import extra_models
@@ -12,7 +13,9 @@ from r4_common.errors import R4Error
 from r4_common.settings import Settings
 from r4_stream import snapshot
 from r4_stream.follower import StreamModel
-from support.model_contract import EVENTS, TEAS, ModelContract, items, query_of
+from r4_stream.parameters import Parameters
+from support.commands import r4_serve
+from support.model_contract import EVENTS, TEAS, TOOLS, ModelContract, items, query_of
 from support.services import wait_until
 
 
@@ -53,6 +56,37 @@ def test_a_new_rating_changes_the_next_answer(settings, log):
     log.append(to_table([Event("u0", "rate", best, 0, -20.0), Event("newcomer", "rate", best, 0, 5.0)]))
     assert model.recommend(Query("u0"), 1)[0].item != best
     assert model.recommend(Query("newcomer"), 1)
+
+
+@pytest.mark.parametrize("score", [5.0, None])
+def test_a_visitor_is_placed_by_the_history_of_the_query(tmp_path, score):
+    events = EVENTS if score else [event._replace(score=None) for event in EVENTS if event.score > 1]
+    model = model_of(events, tmp_path, R4_STREAM_ITERATIONS="10")
+    before = model.recommend(Query("u0"), 30)
+    for kind, other in ((TEAS, TOOLS), (TOOLS, TEAS)):
+        history = [Event("", "view", item, 0, score) for item in kind[:6]]
+        history.append(Event("", "dislike", other[0], 0, score and 1.0))
+        assert model.recommend(Query(None, history, frozenset(kind[:6])), 1)[0].item in kind
+    assert model.recommend(Query("u0"), 30) == before
+
+
+def test_the_server_learns_a_posted_rating_and_saves_it_when_it_stops(log, tmp_path):
+    def answer(origin):
+        query = {"model": "stream", "user": "u0"}
+        return httpx.get(f"{origin}/collab/recommendations", params=query, timeout=120).json()["data"]["items"]
+
+    with r4_serve(tmp_path / "serve.log", "--no-scheduler") as (server, origin):
+        best = answer(origin)[0]
+        rating = {"user": "u1", "action": "rate", "item": best["item"], "score": -20}
+        httpx.post(f"{origin}/collab/events", json=[rating], timeout=120).raise_for_status()
+        changed = answer(origin)
+        server.terminate()
+        assert server.wait(120) == 0
+    assert (best["source"], changed[0]["source"]) == ("stream", "stream")
+    assert changed[0]["item"] != best["item"]
+    saved = snapshot.load(log.folder / "stream.npz", Parameters())
+    assert saved.revision == log.revision()
+    assert saved.models["given"].predict("u0", changed[0]["item"]).score == pytest.approx(changed[0]["score"])
 
 
 def test_a_restart_reads_only_what_is_new(settings, log, monkeypatch, tmp_path):

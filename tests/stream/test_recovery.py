@@ -39,8 +39,7 @@ def test_no_rating_is_lost_when_a_learner_is_killed_and_its_state_emptied(site, 
     events = made_up_ratings(26_000, 400, 300)
     train, test = events[:24_000], write_log(tmp_path / "test.csv", events[24_000:])
     site.make_topics()
-    for name in "ab":
-        site.start(name, "learn", "--state", tmp_path / name)
+    survivor, _ = (site.start(name, "learn", "--state", tmp_path / name) for name in "ab")
     wait_for_sharing(site, "a", "b")
     stream("produce", write_log(tmp_path / "first.csv", train[:14_000]))
     assert site.settle().summary()["ratings"] == 14_000
@@ -63,7 +62,14 @@ def test_no_rating_is_lost_when_a_learner_is_killed_and_its_state_emptied(site, 
     assert on_kafka["ratings"] >= len(train)
     assert on_kafka["mean"] == pytest.approx(alone["mean"], abs=0.01)
     assert on_kafka["test_rmse"] == pytest.approx(alone["test_rmse"], abs=0.02)
+
+    # A learner that stands still for longer than its session loses its partitions, and then joins again.
+    survivor.send_signal(signal.SIGSTOP)
+    site.wait(lambda: assignments(site, "b-again")[-1] == [0, 1, 2, 3], "the other learner to take over")
+    survivor.send_signal(signal.SIGCONT)
+    wait_for_sharing(site, "a", "b-again")
     assert [site.stop(name, signal.SIGTERM) for name in ("a", "b-again")] == [0, 0]
+    assert "Traceback" not in site.output("a")
 
 
 def test_the_mean_and_the_factors_survive_a_restart_with_empty_state(site, stream, tmp_path):

@@ -29,6 +29,7 @@ from r4_stream.parameters import Parameters
 
 CHECKPOINT_SECONDS = 1.0
 _REPORT_SECONDS = 10
+_DROPPED = "A checkpoint was dropped (%s). Its messages will be handled again."
 
 
 def run_learner(group: Group, parameters: Parameters, state: Path, delay: float, stop: threading.Event) -> None:
@@ -45,7 +46,7 @@ def run_learner(group: Group, parameters: Parameters, state: Path, delay: float,
                 if not stop.is_set():
                     application.run()
             except CheckpointConsumerCommitError as error:
-                log.warning("A checkpoint was refused (%s). Its messages will be handled again.", error)
+                log.warning(_DROPPED, error)
             except QuixException as error:
                 raise R4Error(
                     f"The learner stopped: {error.__cause__ or error}. Check the broker, and that no other learner"
@@ -54,9 +55,12 @@ def run_learner(group: Group, parameters: Parameters, state: Path, delay: float,
 
 
 class _Application(Application):
+    """Quix Streams has no public hooks for these moments."""
+
     asked_to_stop: threading.Event
     admission: Admission
     input_topic: str
+    open_partitions: dict[int, Partition]
 
     def _process_message(self, dataframe_composed: object) -> None:
         """Never called during recovery, which pauses and resumes partitions itself."""
@@ -75,10 +79,21 @@ class _Application(Application):
         super()._on_assign(consumer, topic_partitions)
         log.info("This learner has the partitions %s", sorted({place.partition for place in topic_partitions}))
 
+    def _on_revoke(self, consumer: object, topic_partitions: list[TopicPartition]) -> None:
+        try:
+            super()._on_revoke(consumer, topic_partitions)
+        except CheckpointConsumerCommitError as error:
+            self._drop_checkpoint(str(error))
+
     def _on_lost(self, consumer: object, topic_partitions: list[TopicPartition]) -> None:
-        """Drops the open checkpoint, which would write old factors over those of the partitions' new owner."""
         super()._on_lost(consumer, topic_partitions)
-        raise CheckpointConsumerCommitError("the group has given this learner's partitions away")
+        self._drop_checkpoint("the group gave this learner's partitions away")
+
+    def _drop_checkpoint(self, cause: str) -> None:
+        """Kept, it would write old factors over those of the partitions' next owner."""
+        log.warning(_DROPPED, cause)
+        self._processing_context.init_checkpoint()  # type: ignore[no-untyped-call]
+        self.open_partitions.clear()
 
 
 class _Learner(BaseSink):
@@ -114,7 +129,7 @@ class _Learner(BaseSink):
             loglevel=None,
         )
         application.asked_to_stop, application.admission = stop, self._admission
-        application.input_topic = self._names["input"]
+        application.input_topic, application.open_partitions = self._names["input"], self._open
         frames = {
             role: application.dataframe(application.topic(self._names[role], value_deserializer="bytes"))
             for role in ("input", "update", "loop")
@@ -143,10 +158,10 @@ class _Learner(BaseSink):
             self._stats.tallies[key] = partition.tally
         self._open.clear()
         self._writer.flush()
-        if time.monotonic() - self._reported >= _REPORT_SECONDS:
+        fields = summarise(sum(self._stats.tallies.values(), new_tally()))
+        if fields["ratings"] and time.monotonic() - self._reported >= _REPORT_SECONDS:
             self._reported = time.monotonic()
-            fields = summarise(sum(self._stats.tallies.values(), new_tally()))
-            log.info("%d ratings, running RMSE %.4f", fields["ratings"], fields["rmse"] or 0, extra={"fields": fields})
+            log.info("%d ratings, running RMSE %.4f", fields["ratings"], fields["rmse"], extra={"fields": fields})
 
     def _handle(self, role: str, number: int, key: bytes | None, value: bytes | None) -> list[Outgoing]:
         if role == "input":
