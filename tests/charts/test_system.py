@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from r4_common.settings import ENCODER_ALIASES
 from r4_workflows.flows import FLOWS, PIPELINE
 from support.helm import render
 from support.node import node_for
-from support.services import program, wait_until
+from support.services import REPOSITORY, program, wait_until
 
 SITE = "http://127.0.0.1:8000"
 TITLES = {
@@ -63,24 +64,41 @@ def put_downloaded_encoder(cache):
     shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
 
 
+def curl(node, *arguments):
+    command = node.on_network(program("curl"), "--silent", "--noproxy", "*", *arguments)
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
 def status_of(node, url):
-    curl = node.on_network(program("curl"), "--silent", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}", url)
-    return int(subprocess.run(curl, capture_output=True).stdout)
+    return int(curl(node, "-o", "/dev/null", "-w", "%{http_code}", url))
+
+
+def container_of(node, pod):
+    return node.pods[pod]["spec"]["containers"][0]
+
+
+def wait_for_probe(node, pod, process):
+    container = container_of(node, pod)
+    probe = f"http://127.0.0.1:{container['ports'][0]['containerPort']}{container['readinessProbe']['httpGet']['path']}"
+
+    def is_ready():
+        assert process.poll() is None, (node.folder / f"{pod}.log").read_text()
+        time.sleep(0.3)
+        return status_of(node, probe) == 200
+
+    wait_until(is_ready, f"the probe of {pod}")
 
 
 def start_mongodb(node):
-    container = node.pods["r4-mongodb"]["spec"]["containers"][0]
-    node.start("mongodb", node.container("r4-mongodb", [*container["args"], "--auth"]))
+    container = container_of(node, "r4-mongodb")
+    node.start("r4-mongodb", node.container("r4-mongodb", [*container["args"], "--auth"]))
     env = {variable["name"]: node.value(variable) for variable in container["env"]}
     subprocess.run(node.on_network(sys.executable, "-c", _CREATE_USER), env=env, check=True)
 
 
 def start_server(node):
-    container = node.pods["r4-server"]["spec"]["containers"][0]
-    server = node.start("server", node.container("r4-server"))
-    probe = f"http://127.0.0.1:{container['ports'][0]['containerPort']}{container['readinessProbe']['httpGet']['path']}"
-    wait_until(lambda: server.poll() is not None or status_of(node, probe) == 200, "the server's probe")
-    assert server.poll() is None, (node.folder / "server.log").read_text()
+    server = node.start("r4-server", node.container("r4-server"))
+    wait_for_probe(node, "r4-server", server)
     return server
 
 
@@ -152,9 +170,28 @@ def test_the_server_asks_for_the_token_and_keeps_nothing_in_its_pod(node, first_
     assert not list(node.folder.rglob("*.sqlite*"))
 
 
-@pytest.mark.parametrize("component", ["learner", "refeeder", "predictor"])
-def test_the_stream_image_knows_its_deployments_commands(node, component):
-    spec = node.pods[f"r4-{component}"]["spec"]
-    containers = [*spec["containers"], *(spec["initContainers"] if component == "learner" else [])]
-    for command in (container["command"] for container in containers):
-        assert f"Usage: {' '.join(command[:3])}" in node.run(f"r4-{component}", [*command, "--help"])
+def test_the_stream_deployments_learn_a_rating(node):
+    """On the mock broker, whose address and admin stand-in are all that is added to the manifests."""
+    mock, announced = REPOSITORY / "tests" / "support" / "mock_kafka.py", node.folder / "broker.json"
+    node.start("broker", node.on_network(sys.executable, mock, "broker", announced))
+    wait_until(announced.exists, "the broker")
+    on_mock = ["env", *map("=".join, json.loads(announced.read_text()).items()), "python", mock]
+
+    (topics,) = node.pods["r4-learner"]["spec"]["initContainers"]
+    node.run("r4-learner", [*on_mock, *topics["command"]])
+    started = {}
+    for name in ("r4-learner", "r4-refeeder", "r4-predictor"):
+        started[name] = node.start(name, node.container(name, [*on_mock, *container_of(node, name)["command"]]))
+    wait_for_probe(node, "r4-predictor", started["r4-predictor"])
+
+    rating = "printf 'user,item,rating,timestamp\\nada,tea,4,1700000000\\n' > /tmp/log.csv && exec \"$@\" /tmp/log.csv"
+    node.run("r4-learner", ["sh", "-c", rating, "sh", *on_mock, "r4", "stream", "produce"])
+
+    def is_learnt():
+        for name, process in started.items():
+            assert process.poll() is None, (node.folder / f"{name}.log").read_text()
+        bearer = f"Authorization: Bearer {node.secret('r4-token', 'token')}"
+        time.sleep(0.5)
+        return "tea" in curl(node, "-H", bearer, "http://127.0.0.1:8090/top?user=ada")
+
+    wait_until(is_learnt, "the rating to reach the predictor", seconds=300)

@@ -52,8 +52,8 @@ class Node:
         (container,) = spec["containers"]
         assert container["securityContext"]["readOnlyRootFilesystem"] and not container.get("envFrom")
         user, group = (spec["securityContext"][key] for key in ("runAsUser", "runAsGroup"))
-        options = ["--unshare-user", "--uid", user, "--gid", group, "--unshare-pid", "--die-with-parent", "--clearenv"]
-        options += ["--proc", "/proc", "--dev", "/dev"]
+        options = ["--unshare-user", "--uid", user, "--gid", group, "--die-with-parent", "--clearenv"]
+        options += ["--unshare-pid", "--as-pid-1", "--proc", "/proc", "--dev", "/dev"]
         volumes = {volume["name"]: volume for volume in spec["volumes"]}
         for mount in container["volumeMounts"]:
             options += ["--bind", self._volume(volumes[mount["name"]]), mount["mountPath"]]
