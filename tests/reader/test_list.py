@@ -1,9 +1,11 @@
 import random
 
+import httpx
 import pytest
 
 from r4_common import clock
 from r4_common.records import Feedback, FeedItem
+from support.knowledge import serving
 from support.reader import impression_of, notice, offer, parsed, stories, text, titles
 
 
@@ -140,3 +142,11 @@ def test_bad_requests_get_a_page_that_says_why(server, visitor):
     }
     for cause, (status, reply) in replies.items():
         assert (reply.status_code, cause in reply.text) == (status, True)
+
+
+def test_reading_goes_on_while_a_stage_writes(server):
+    first, _ = offer(server.knowledge, stories("a", "b"))
+    with serving(server.app) as origin, server.store.transaction():
+        for path in ("/", f"/article/{first}", "/history", "/interests", "/feeds", "/status"):
+            httpx.get(origin + path, timeout=40, trust_env=False).raise_for_status()
+    assert impression_of(server.knowledge, "a").opened_at

@@ -1,6 +1,9 @@
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from r4_common.records import Feedback
+from r4_common.stage import stage_lock
 from r4_knowledge.store import all_tables
 from r4_reader.client import Connection, Reading
 from support.reader import notice, offer, stories
@@ -80,3 +83,15 @@ def test_removing_a_reader_also_takes_their_files_and_events(server, r4, tmp_pat
     assert "zoe" not in everything_in(server.store)
     assert not any(path.exists() for path in files)
     assert EventLog(server.knowledge.settings).follow()[0]["user"].to_pylist() == ["bob"]
+
+
+def test_erasing_waits_for_a_running_stage_and_takes_what_it_wrote(server, visitor, settings, monkeypatch):
+    is_waiting = threading.Event()
+    monkeypatch.setattr("r4_common.stage.log.info", lambda *_: is_waiting.set())
+    with ThreadPoolExecutor() as pool:
+        with stage_lock("embedding", settings, 0):
+            erasing = pool.submit(visitor.submit, "/settings/erase", confirm="default")
+            assert is_waiting.wait(120)
+            server.knowledge.set_configs({"r4_profile": "mine"})
+        erasing.result().raise_for_status()
+    assert "mine" not in everything_in(server.store)
