@@ -16,8 +16,8 @@ from r4_common.knowledge import NativeKnowledge
 from r4_common.settings import Settings
 from r4_workflows.local import run_all
 
-_FEEDS = 24
-_ARTICLES_PER_DAY = 60
+_FEEDS = 16
+_ARTICLES_PER_DAY = 30
 _FIRST_TASTE, _SECOND_TASTE = 0, 1
 _LEVEL = 1.25
 
@@ -43,7 +43,7 @@ def measure(options: Options) -> Iterator[Figure]:
             newsroom.publish(_ARTICLES_PER_DAY, now - clock.DAY, now)
             with clock.set_to(now):
                 # Time and memory are those of a whole process; the other days spare its start.
-                measured = options.quick or day % 5 == 4
+                measured = options.quick or day % 10 == 4
                 usage = timed([*R4, "run"], variables | {"R4_NOW": str(now)}) if measured else _run(knowledge)
             with clock.set_to(now + clock.HOUR):
                 seen, finished = visit(knowledge, [_FIRST_TASTE if day < length // 2 else _SECOND_TASTE])
