@@ -86,8 +86,12 @@ def _on_kafka(options: Options) -> Iterator[Figure]:
         cluster.wait_for_sharing("a", "b")
         with closing(View(cluster.group, [Topic(cluster.group.topic("stats"), 1, {})])) as stats:
 
+            def learned() -> float:
+                stats.drain()
+                return float(stats.model.tally[COUNT])
+
             def learned_beyond(mark: int) -> tuple[float, float]:
-                _wait(lambda: stats.poll(0.02) and stats.model.tally[COUNT] > mark)
+                _wait(lambda: learned() > mark)
                 return time.monotonic(), stats.model.tally[COUNT]
 
             cluster.start("first", "r4", "stream", "produce", _write(options.scratch / "1.csv", train[:half]))

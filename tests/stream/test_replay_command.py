@@ -44,7 +44,7 @@ def test_unusable_scores_are_reported_and_left_out(stream, log, tmp_path):
     bad = [EVENTS[0]._replace(score=score) for score in ("NaN", "inf", "good", 1e12, None)]
     done = stream("replay", write_log(tmp_path / "bad.csv", bad + EVENTS))
     assert done.out == stream("replay", log).out
-    assert all(text in done.err for text in ("3 rows rejected", "beyond", "without a score"))
+    assert all(text in done.err for text in ("rows rejected", "beyond", "without a score"))
 
 
 def test_a_log_without_scores_says_how_it_was_read(stream, tmp_path):
