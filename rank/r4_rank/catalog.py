@@ -29,7 +29,7 @@ class Catalog:
         for row, vector in enumerate(meanings):
             if vector is not None and len(vector) == self.dimension:
                 self.vectors[row] = vector
-        self.has_vector = self.vectors.any(axis=1)
+        self.has_vector = np.asarray(self.vectors.any(axis=1))
 
         self.born = np.array([article.published_at or article.created_at or NEVER for article in articles], np.int64)
         feed_codes: dict[str, int] = {}

@@ -24,7 +24,7 @@ def prior_terms(f: Features, parameters: Parameters) -> dict[str, Floats]:
     terms = {
         "age": -2 * parameters.time_weight * (1.3 * staleness + 0.2 * np.log1p(f["age"] / DAY)),
         "likeness": 2 * (1 - parameters.time_weight) * likeness,
-        "dislike": -5 * np.maximum(f["disliked"] - 0.2, 0),
+        "dislike": -5 * np.maximum(f["disliked"] - 0.2 - 0.3 * np.maximum(f["nearest_five"], 0), 0),
         "habit": 0.4 * f["feed_lift"] + 0.6 * f["feed_click_lift"] + 0.7 * f["tag_lift"] + 0.3 * f["tag_click_lift"],
         "refusals": -0.5 * np.log1p(f["feed_refusals"]),
         "skips": -0.6 * np.log1p(f["skips"]) - 2 * np.log1p(f["skips_hour"]) - 2 * f["was_read"],

@@ -30,6 +30,7 @@ _ALSO_READ_WEIGHT = 0.2
 _LEAST_READS_TO_EXPLORE_FROM = 10
 _EXPLORER_SHARE = 0.25
 _MOST_WELCOME_SKIPS = 1
+_UNWELCOME_LIKENESS = 0.35
 # Keeps scores apart that the variety rules left equal.
 _SCORE_STEP = 1e-9
 
@@ -60,9 +61,8 @@ class Ranking:
         liked = self.history.liked
         read = liked.rows[liked.latest(self.moment, _MOST_READS_COMPARED)]
         best_first = np.argsort(-scores, kind="stable")
-        lead_places = leads(self.history.catalog, np.concatenate([read, self.rows[best_first]]))[len(read) :] - len(
-            read
-        )
+        read_then_best = np.concatenate([read, self.rows[best_first]])
+        lead_places = leads(self.history.catalog, read_then_best)[len(read) :] - len(read)
         is_lead = lead_places == np.arange(len(scores))
         folded = {
             int(index): int(best_first[place]) if place >= 0 else None
@@ -70,7 +70,7 @@ class Ranking:
         }
         kept = best_first[is_lead]
         feeds = self.history.catalog.feeds[self.rows[kept]]
-        is_unwanted = (self.terms["dislike"] < 0) | (self.features["feed_refusals"] >= 1)
+        is_unwanted = (self.features["disliked"] >= _UNWELCOME_LIKENESS) | (self.features["feed_refusals"] >= 1)
         welcome = ((self.features["skips"] <= _MOST_WELCOME_SKIPS) & ~is_unwanted)[kept]
         order = vary(scores[kept], self._view.vectors[kept], feeds, welcome, self._explorers(kept, welcome), varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded

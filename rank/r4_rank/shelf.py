@@ -57,8 +57,8 @@ class Shelf:
         return sorted(int(number) for number in numbers if number.isdecimal())
 
     def state(self) -> State:
-        stored = self._read("state.json")
-        return State(stored["in_use"], stored["tried_through"], stored["newest"]) if stored else State()
+        stored = self._read("state.json") or {}
+        return State(**{field.name: stored[field.name] for field in fields(State) if field.name in stored})
 
     def stamp(self) -> object:
         """For gates: it changes with the model in use, and with that model's file."""

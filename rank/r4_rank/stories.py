@@ -27,7 +27,11 @@ def leads(catalog: Catalog, rows: Ints) -> Ints:
     articles = [catalog.articles[row] for row in rows.tolist()]
     sources = _codes([f"{article.feed_url} {host_of(article.url)}" for article in articles])
     titles = _codes([_bare(article.title) or article.url for article in articles])
-    vectors, born = catalog.vectors[rows], catalog.born[rows]
+    # Two posts that say no more than "Photo" have the same vector, whatever they show.
+    says_enough = [
+        article.page_vector is not None or bool(_bare(article.title + article.summary[:99])) for article in articles
+    ]
+    vectors, born = catalog.vectors[rows] * np.array(says_enough, bool)[:, None], catalog.born[rows]
     for start in range(0, len(rows), _ROWS_PER_PRODUCT):
         end = start + _ROWS_PER_PRODUCT
         cosines = vectors[start:end] @ vectors[:end].T
@@ -41,9 +45,9 @@ def leads(catalog: Catalog, rows: Ints) -> Ints:
     return lead_of
 
 
-def _bare(title: str) -> str:
-    """Empty for a title so short that two stories may share it."""
-    letters = re.sub(r"\W+", "", title.casefold())
+def _bare(text: str) -> str:
+    """Empty for a text so short that two stories may share it."""
+    letters = re.sub(r"\W+", "", text.casefold())
     return letters if len(letters.encode(errors="replace")) >= _SHORTEST_TELLING_TITLE else ""
 
 

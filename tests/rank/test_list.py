@@ -88,6 +88,10 @@ def test_a_series_with_like_texts_is_not_folded(other):
     assert len(listed([article("law", 1), article("law", 2, vector=vector("law", 1), **other)])) == 2
 
 
+def test_untitled_articles_are_not_one_story():
+    assert len(listed([article("law", 1, feed=feed, title="", summary="") for feed in ("paper", "wire")])) == 2
+
+
 def test_a_story_read_from_one_source_does_not_return_from_another():
     (placed,) = place([article("law", 1, feed="wire")], read([article("law", 1)]))
     assert "read the same story" in placed.dropped

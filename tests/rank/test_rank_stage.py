@@ -31,7 +31,10 @@ def test_feedback_in_the_same_second_reorders_the_list_and_the_gate_then_shuts(k
 
 
 def test_a_muted_source_does_not_take_its_story_with_it(knowledge):
-    offer(knowledge, [article("law", 1), article("law", 1, feed="wire", age=9000)])
+    offer(
+        knowledge,
+        [article("law", 1, feed=feed, title="The court rules on the long case") for feed in ("paper", "wire")],
+    )
     knowledge.add_preference("muted_domains", "paper.example")
     assert run_stage(STAGE, knowledge).dropped == {"muted": 1}
     assert [entry.article.url for entry in knowledge.listed(9)] == [article("law", 1, feed="wire").url]

@@ -19,6 +19,7 @@ def vector(topic, seed=0):
 def article(topic, number, feed="paper", age=HOUR, **fields):
     url = f"https://{feed}.example/{topic}/{number}"
     usual = {"title": f"{topic} {number}", "vector": vector(topic, number), "published_at": NOW - age}
+    usual["summary"] = "A line or two from the feed."
     return Article(url, url, feed_url=f"https://{feed}.example/feed", **usual | fields)
 
 

@@ -53,12 +53,12 @@ class Examples:
     def _by_visit(self, marks: NDArray[np.bool_]) -> Ints:
         return np.diff(np.concatenate([[0], np.cumsum(marks)])[self.starts])
 
-    def rows_of(self, visits: Ints) -> Ints:
+    def _rows_of(self, visits: Ints) -> Ints:
         sizes = self.sizes[visits]
-        return np.repeat(self.starts[visits] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+        return np.asarray(np.repeat(self.starts[visits] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
     def take(self, visits: Ints) -> "Examples":
-        rows = self.rows_of(visits)
+        rows = self._rows_of(visits)
         columns = {name: column[rows] for name, column in self.features.items()}
         return Examples(
             columns, self.prior[rows], self.labels[rows], self.shown[rows], self.sizes[visits], self.times[visits]

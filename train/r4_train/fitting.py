@@ -23,11 +23,11 @@ def fit(examples: Examples, now: int) -> Model:
     settings = {
         "objective": _choice_loss(examples),
         "learning_rate": 0.15 - 0.05 * size,
-        "num_leaves": round(4 * 10**size),
+        "num_leaves": round(4 * 10 ** (size**2)),
         "min_data_in_leaf": round(20 + 30 * size),
         "feature_fraction": 0.5 - 0.2 * size,
         "lambda_l2": 20 + 30 * size,
-        "extra_trees": size < 0.5,
+        "extra_trees": size < 0.7,
         "max_bin": 63,
         "monotone_constraints": [_DIRECTIONS.get(name, 0) for name in names],
         "feature_pre_filter": False,
@@ -37,7 +37,7 @@ def fit(examples: Examples, now: int) -> Model:
     }
     matrix = np.column_stack([examples.features[name] for name in names])
     data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior, feature_name=names)
-    booster = lightgbm.train(settings, data, round(50 * 4.4**size))
+    booster = lightgbm.train(settings, data, round(50 * 4.4 ** (size**2)))
     return Model(booster.model_to_string(), names, now, int(examples.times[-1]), clicks)
 
 

@@ -29,7 +29,7 @@ class Ranks:
         is_first = np.ones(len(order), bool)
         is_first[1:] = (ordered[1:] != ordered[:-1]) | (visits[1:] != visits[:-1])
         self._ties = np.cumsum(is_first) - 1
-        self._places = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1.0
+        self._places = (np.arange(1, len(order) + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)).astype(np.float64)
         self._visits, self._labels, self._sizes = visits, labels[order], sizes
         self._clicks = np.bincount(visits, self._labels, len(sizes))
 
