@@ -24,6 +24,7 @@ class Sieve:
         self.request = request
         self.came_in = 0
         self.passed = 0
+        self.met_a_usable_vector = False
         self.newest_created_at = request.state.newest_created_at
         self.dropped = Counter[str]()
         self.dropped_urls: dict[str, list[str]] = defaultdict(list)
@@ -40,6 +41,7 @@ class Sieve:
         came_in = int(np.count_nonzero(is_new))
         self.came_in += came_in
         self.dropped["from a feed that is muted or not subscribed"] += came_in - int(np.count_nonzero(passing))
+        self.met_a_usable_vector = self.met_a_usable_vector or bool((passing & usable).any())
         for cause, fails in ((CLOSED, block.holds(self._closed)), *block.flaws, (NO_VECTOR, ~usable)):
             if len(failed := (passing & fails).nonzero()[0]):
                 self.dropped[cause] += len(failed)

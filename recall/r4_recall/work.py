@@ -91,7 +91,7 @@ def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[P
     with ExitStack() as commit, scan.spool.borrowed():
         for block, stands in request.last_result.blocks(scan):
             sieve.offer(block, stands, *block.cosines(sieve.probes(block)))
-        if sieve.dropped[NO_VECTOR] and not sieve.passed and not sieve.dropped[CLOSED]:
+        if sieve.dropped[NO_VECTOR] and not sieve.met_a_usable_vector:
             raise R4Error(no_vector_advice(settings, request.profile))
         if not packages and not sieve.came_in and request.feed_urls:
             return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")

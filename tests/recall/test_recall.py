@@ -309,11 +309,15 @@ def test_vectors_of_two_encoders_never_meet(knowledge, settings):
     assert [each.url for each in recalled(knowledge)] == [url("newer"), url("like the old profile")]
 
 
-def test_a_profile_of_another_length_is_an_error_and_not_padded(knowledge, settings):
+def test_a_profile_of_another_length_is_an_error_that_leaves_the_result_alone(knowledge, settings):
     write_package(settings, many("a", 3))
+    run("recall", knowledge)
+    react(knowledge, "open", url("a0"))
     like(knowledge, axis(0, dimension=8))
-    assert "vector of 8 numbers" in run("recall", knowledge, expect="failed").summary
-    assert knowledge.config("last_recall_exec_time") is None
+    with clock.set_to(NOW + HOUR):
+        assert "vector of 8 numbers" in run("recall", knowledge, expect="failed").summary
+    assert knowledge.config("last_recall_exec_time") == str(NOW)
+    assert len(recalled(knowledge)) == 3
 
 
 def test_one_source_draws_on_several_feed_names(knowledge, settings):
