@@ -26,8 +26,9 @@ class History:
         steps = np.cumsum(np.diff(self.times, prepend=self.times[:1]) > 0)
         return steps[-1:] - steps
 
-    def recency(self, half_life: float) -> Floats:
-        return 1 / (1 + self.ages / half_life) ** 2
+    def recency(self, memory: float) -> Floats:
+        """1 for the latest event, and a quarter for one of age `memory`."""
+        return 1 / (1 + self.ages / memory) ** 2
 
     def distinct(self, weights: Floats, chosen: Mask | None = None) -> tuple[Ints, Floats]:
         """Each item once, with the root of the sum of its events' squared weights, so that repeats add ever less."""

@@ -74,7 +74,7 @@ def _judge(build: Build, name: str, cases: list[Case], n: int) -> Quality:
             rows.append((ndcg, hits.sum() / len(case.wanted), hits.any(), fallback))
             offered.update(result.item for result in results)
             advance(1)
-    ndcg, recall, hit_rate, fallback = np.mean(rows, axis=0).tolist()
+    ndcg, recall, hit_rate, fallback = np.array(rows, float).mean(axis=0).tolist()
     margin = float(1.96 * np.std([row[0] for row in rows]) / len(rows) ** 0.5)
     return Quality(name, ndcg, margin, recall, hit_rate, len(offered) / data.catalog.size, fallback)
 

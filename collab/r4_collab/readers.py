@@ -13,7 +13,6 @@ from r4_collab.links import Links
 from r4_collab.log import EventLog
 from r4_collab.model import MAX_ID_LENGTH, Event
 from r4_collab.models.llr import Llr
-from r4_collab.models.popular import Popular
 from r4_collab.models.vav import Vav
 from r4_common.neighbours import LinkKind, LinkLists, Neighbours
 from r4_common.records import Activity
@@ -23,8 +22,8 @@ _LINKS_PUBLISHED = 50
 
 
 def events_of(activity: Sequence[Activity]) -> list[Event]:
-    """ "Less like this" cancels the rest of what was done with an article."""
-    events = []
+    """Turning an article down cancels the rest of what was done with it."""
+    events: list[Event] = []
     for seen in activity:
         times = (0, 0, 0, seen.less_at) if seen.less_at else (seen.opened_at, seen.finished_at, seen.starred_at, 0)
         if len(seen.url) <= MAX_ID_LENGTH:
@@ -66,8 +65,7 @@ def neighbours_of(build: Build, urls: set[str]) -> Neighbours:
     kept = np.sort(catalog.find(urls))
     found: dict[LinkKind, Links] = {"llr": build.typed(Llr).links[0], "vav": build.typed(Vav).links}
     names = [catalog.items[number] for number in kept.tolist()]
-    popularity = dict(zip(names, build.typed(Popular).scores.values[kept].tolist(), strict=True))
-    return Neighbours(names, {kind: _among(links, kept) for kind, links in found.items()}, popularity)
+    return Neighbours(names, {kind: _among(links, kept) for kind, links in found.items()})
 
 
 def _among(links: Links, kept: Ints) -> LinkLists:

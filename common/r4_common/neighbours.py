@@ -39,8 +39,6 @@ class Neighbours:
 
     urls: list[str] = field(default_factory=list)
     links: Mapping[LinkKind, LinkLists] = field(default_factory=dict)
-    popularity: Mapping[str, float] = field(default_factory=dict)
-    """Readers of each article, with older readings counting for less."""
 
     def __post_init__(self) -> None:
         self._numbers = {url: number for number, url in enumerate(self.urls)}
@@ -86,7 +84,6 @@ def write_neighbours(settings: Settings, neighbours: Neighbours) -> None:
             file,
             format=FORMAT,
             urls=np.frombuffer("\n".join(neighbours.urls).encode(), np.uint8),
-            popularity=np.array([neighbours.popularity.get(url, 0) for url in neighbours.urls], np.float32),
             **arrays,
         )
 
@@ -101,7 +98,7 @@ def read_neighbours(settings: Settings) -> Neighbours:
                 )
             urls = stored["urls"].tobytes().decode().split("\n") if stored["urls"].size else []
             links = {kind: LinkLists(*(stored[f"{kind}_{name}"] for name in LinkLists._fields)) for kind in LINK_KINDS}
-            return Neighbours(urls, links, dict(zip(urls, stored["popularity"].tolist(), strict=True)))
+            return Neighbours(urls, links)
     except FileNotFoundError:
         return Neighbours()
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

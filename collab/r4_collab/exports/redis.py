@@ -23,7 +23,8 @@ def export_to_redis(vav: Vav, build_name: str, url: str, prefix: str = "") -> in
             keys = [(prefix + items[item]).encode() for item, _, _ in rows]
             _refuse_others_keys(client, [key for key in keys if key not in stale])
             with client.pipeline() as swap:
-                swap.sadd(owned, *keys).unlink(*keys)
+                swap.sadd(owned, *keys)
+                swap.unlink(*keys)
                 for key, (_, others, degrees) in zip(keys, rows, strict=True):
                     pairs = zip(others.tolist(), degrees.tolist(), strict=True)
                     swap.rpush(key, *(f"{items[other]}-{degree:.0f}" for other, degree in pairs))
@@ -32,7 +33,8 @@ def export_to_redis(vav: Vav, build_name: str, url: str, prefix: str = "") -> in
             written += len(rows)
             advance(len(rows))
         for gone in batches(stale, 1000):
-            client.pipeline().unlink(*gone).srem(owned, *gone).execute()
+            client.unlink(*gone)
+            client.srem(owned, *gone)
         client.set(f"r4:vav-build:{prefix}", build_name)
     return written
 

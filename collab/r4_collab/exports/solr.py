@@ -60,7 +60,7 @@ class Solr:
     def recommend(self, query: Query, n: int) -> list[Recommendation]:
         llr, clauses = self._llr, []
         weights, items = llr.weights, llr.catalog.items
-        acted = llr.acted_on(llr.catalog.history(query.history), weights.half_life)
+        acted = llr.acted_on(llr.catalog.history(query.history), weights.memory)
         for field, (found, counts), linked, own in zip(
             link_fields(llr), acted, weights.linked, weights.own, strict=True
         ):

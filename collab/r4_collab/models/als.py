@@ -15,7 +15,7 @@ _FACTORS = 48
 _REGULARISATION = 30.0
 _CONFIDENCE = 4.0
 _ITERATIONS = 10
-_HALF_LIFE = 16
+_MEMORY = 16
 _FEWEST_PAIRS = 50
 _PAIRS_PER_THREAD = 200_000
 
@@ -58,16 +58,15 @@ class Als(ScoringModel):
     def taste(self, items: Ints, weights: Floats) -> Floats:
         """The factors of a user who acted on these items."""
         known, extra = self.factors[items], _CONFIDENCE * weights
-        return np.linalg.solve(
-            self._gram + (known.T * extra) @ known, known.T @ (np.minimum(weights, 1) + extra)
-        ).astype(np.float32)
+        solved = np.linalg.solve(self._gram + (known.T * extra) @ known, known.T @ (np.minimum(weights, 1) + extra))
+        return np.asarray(solved, np.float32)
 
     def score(
         self,
         history: History,
         allowed: Mask,
     ) -> Scores:
-        items, weights = history.distinct(history.recency(_HALF_LIFE))
+        items, weights = history.distinct(history.recency(_MEMORY))
 
         def explain(item: int) -> str:
             nearest = items[(self.factors[items] @ self.factors[item] * weights / self._lengths[items]).argmax()]

@@ -103,4 +103,4 @@ class Blend(ScoringModel):
 def _averaged(scores: Sequence[Scores], allowed: Mask) -> Scores:
     shares = np.stack([np.maximum(found.values, 0) * allowed for found in scores])
     shares /= np.maximum(shares.max(axis=1, keepdims=True), 1e-9)
-    return Scores(shares.mean(axis=0), lambda item: scores[shares[:, item].argmax()].explain(item))
+    return Scores(shares.mean(axis=0), lambda item: scores[int(shares[:, item].argmax())].explain(item))

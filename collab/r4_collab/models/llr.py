@@ -25,17 +25,16 @@ class Weights:
     """For each action, the weight of the links of the items that the user took it on."""
     own: list[float]
     """For each action, the weight of those items themselves: what was viewed is often what is bought."""
-    half_life: float = 32
+    memory: float = 32
 
     def save(self, folder: Path) -> None:
         write_state(folder / "weights.json", asdict(self))
 
     def describe(self) -> str:
         shares = zip(self.actions, self.linked, self.own, strict=True)
-        return ", ".join(
-            f"{action or 'any action'} {linked:g}" + (f" (own items {own:g})" if own else "")
-            for action, linked, own in shares
-        )
+        parts = (f"{action} {linked:g}" + (f" (own items {own:g})" if own else "") for action, linked, own in shares)
+        memory = f"an event {self.memory:g} steps back counts a quarter"
+        return f"{', '.join(parts)}; {memory}" if len(self.actions) > 1 else memory
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -63,23 +62,23 @@ class Llr(ScoringModel):
         self.weights = Weights(**read_state(folder / "weights.json"))
         self.links = [Links.load(folder / str(number)) for number in range(len(self.weights.actions))]
 
-    def acted_on(self, history: History, half_life: float) -> list[tuple[Ints, Floats]]:
+    def acted_on(self, history: History, memory: float) -> list[tuple[Ints, Floats]]:
         """For each action, the history's items and how much each counts."""
-        recency = history.recency(half_life)
+        recency = history.recency(memory)
         return [
             history.distinct(recency, None if action is None else history.actions == self.catalog.action_number(action))
             for action in self.weights.actions
         ]
 
-    def evidence(self, history: History, half_life: float) -> list[Votes]:
+    def evidence(self, history: History, memory: float) -> list[Votes]:
         """The votes of each action's links, and then those of each action's own items."""
-        acted = self.acted_on(history, half_life)
+        acted = self.acted_on(history, memory)
         linked = [links.votes(*own, LINKS_PER_ITEM) for links, own in zip(self.links, acted, strict=True)]
         return linked + [Votes(items, items, weights) for items, weights in acted]
 
     def score(self, history: History, allowed: Mask) -> Scores:
         weights = self.weights
-        evidence = zip(self.evidence(history, weights.half_life), weights.linked + weights.own, strict=True)
+        evidence = zip(self.evidence(history, weights.memory), weights.linked + weights.own, strict=True)
         weighted = [Votes(votes.sources, votes.targets, votes.amounts * weight) for votes, weight in evidence]
 
         def explain(item: int) -> str:

@@ -11,7 +11,7 @@ from r4_collab.models.llr import Llr, Weights
 
 FEWEST_CASES = 30
 _MOST_CASES = 600
-_HALF_LIVES = (100, 20, 6)
+_MEMORIES = (100, 20, 6)
 _STEPS = (0, 0.03, 0.1, 0.3, 1, 3, 10)
 _CANDIDATES = 100
 _PLACES = 20
@@ -23,18 +23,18 @@ def choose_weights(trials: Sequence[tuple[Llr, list[Case]]]) -> Weights | None:
     if len(cases) < FEWEST_CASES:
         return None
     start = trials[0][0].weights
-    _, half_life, weights = max((_search(cases, start, half_life) for half_life in _HALF_LIVES), key=lambda it: it[0])
+    _, memory, weights = max((_search(cases, start, memory) for memory in _MEMORIES), key=lambda it: it[0])
     count = len(start.actions)
-    return replace(start, linked=weights[:count], own=weights[count:], half_life=half_life)
+    return replace(start, linked=weights[:count], own=weights[count:], memory=memory)
 
 
-def _search(cases: list[tuple[Llr, Case]], start: Weights, half_life: float) -> tuple[float, float, list[float]]:
+def _search(cases: list[tuple[Llr, Case]], start: Weights, memory: float) -> tuple[float, float, list[float]]:
     """Moves one weight at a time to the step with the best nDCG."""
     weights = start.linked + start.own
     evidence, gains = np.zeros((len(cases), _CANDIDATES, len(weights)), np.float32), np.zeros((len(cases), _CANDIDATES))
     for row, (model, case) in enumerate(cases):
         size = model.catalog.size
-        totals = np.stack([votes.totals(size) for votes in model.evidence(case.history, half_life)])
+        totals = np.stack([votes.totals(size) for votes in model.evidence(case.history, memory)])
         totals *= case.allowed(model.catalog)
         # Each kind of evidence gets its best items in, whatever weight it ends with.
         candidates = np.sort(
@@ -56,4 +56,4 @@ def _search(cases: list[tuple[Llr, Case]], start: Weights, half_life: float) -> 
             tried = [*weights[:kind], step, *weights[kind + 1 :]]
             if (found := quality(tried)) > reached:
                 reached, weights = found, tried
-    return reached, half_life, weights
+    return reached, memory, weights

@@ -58,10 +58,10 @@ class Vav(ScoringModel):
         self.catalog, self.links = catalog, Links.load(folder)
         self._action = catalog.action_number(read_state(folder / "vav.json")["action"])
 
-    def score(self, history: History, allowed: Mask, half_life: float = 16) -> Scores:
+    def score(self, history: History, allowed: Mask, memory: float = 16) -> Scores:
         views = history.actions == self._action
         # A basket holds no views, and its items are then the best guess at them.
-        items, weights = history.distinct(history.recency(half_life), views if views.any() else None)
+        items, weights = history.distinct(history.recency(memory), views if views.any() else None)
         latest = np.argsort(-weights, kind="stable")[:100]
         votes = self.links.votes(items[latest], weights[latest], _VOTES_PER_ITEM)
         return Scores(

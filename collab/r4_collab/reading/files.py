@@ -35,7 +35,8 @@ def locate(address: str | Path) -> tuple[fs.FileSystem, str]:
         system, path = fs.FileSystem.from_uri(str(address))
     except pa.ArrowInvalid as error:
         raise R4Error(f"The address cannot be used ({error}). Give a path, or an s3:// or hdfs:// address.") from error
-    return system, path
+    # S3 refuses the empty part that a slash at the end of a folder would leave.
+    return system, str(PurePosixPath(path))
 
 
 def list_files(address: str | Path, name_contains: str = "") -> list[File]:
