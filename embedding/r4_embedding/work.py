@@ -7,7 +7,6 @@ from typing import get_args
 
 from r4_common import keys
 from r4_common.batches import batches
-from r4_common.console import progress
 from r4_common.knowledge import Knowledge
 from r4_common.profile import PROFILE_KEY, Interest, Profile, load_profile
 from r4_common.profile.stored import profile_text
@@ -23,7 +22,7 @@ from r4_embedding.stage import OTHER_SOURCES
 
 Encode = Callable[[Sequence[str]], Floats]
 
-_TEXTS_PER_SAVE = 256
+_TEXTS_PER_SAVE = 1000
 _READS_THAT_OUTGROW_INHERITANCE = 20
 
 
@@ -72,12 +71,10 @@ def update(knowledge: Knowledge, encode: Encode, now: int) -> Outcome:
 
 def _encode_articles(knowledge: Knowledge, encode: Encode) -> int:
     texts = knowledge.texts_to_encode()
-    with progress("Encoding articles", len(texts)) as advance:
-        for kind in get_args(VectorKind):
-            for batch in batches([text for text in texts if text.kind == kind], _TEXTS_PER_SAVE):
-                vectors = encode([article_text(text.title, text.text) for text in batch])
-                knowledge.save_vectors(kind, {text.url: vector for text, vector in zip(batch, vectors, strict=True)})
-                advance(len(batch))
+    for kind in get_args(VectorKind):
+        for batch in batches([text for text in texts if text.kind == kind], _TEXTS_PER_SAVE):
+            vectors = encode([article_text(text.title, text.text) for text in batch])
+            knowledge.save_vectors(kind, {text.url: vector for text, vector in zip(batch, vectors, strict=True)})
     return len(texts)
 
 

@@ -26,7 +26,6 @@ from r4_rank.variety import VARIED_PLACES, Order, vary
 
 ALREADY_READ = "you read the same story from another source"
 _MOST_READS_COMPARED = 200
-_ALSO_READ_WEIGHT = 0.2
 _LEAST_READS_TO_EXPLORE_FROM = 10
 _EXPLORER_SHARE = 0.25
 _MOST_WELCOME_SKIPS = 1
@@ -44,14 +43,11 @@ class Ranking:
     rows: Ints
     moment: int
     parameters: Parameters
-    also_read: Mapping[str, AlsoRead]
 
     def __post_init__(self) -> None:
         moments = np.full(len(self.rows), self.moment)
         self.features = features(self.history, self.crowd, self.rows, moments, self.parameters)
         self.terms = prior_terms(self.features, self.parameters)
-        if self.also_read:
-            self.terms["also_read"] = also_read_term(self.also_read, self._urls)
 
     def scores(self, scorer: Scorer) -> Floats:
         return scorer.scores(self.features, np.sum(list(self.terms.values()), axis=0, dtype=np.float32))
@@ -75,9 +71,9 @@ class Ranking:
         order = vary(scores[kept], self._view.vectors[kept], feeds, welcome, self._explorers(kept, welcome), varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
-    def placements(self, scorer: Scorer, ids: list[str]) -> list[Placement]:
+    def placements(self, scorer: Scorer, ids: list[str], also_read: Mapping[str, AlsoRead]) -> list[Placement]:
         order, folded = self.arrange(self.scores(scorer))
-        why = reasons(self._view, self.features, self.terms, self.also_read)
+        why = reasons(self._view, self.features, self.terms, also_read)
         for index in order.explored:
             why[index] = EXPLORATION
         points = 1 / (1 + np.exp(-order.values.astype(np.float64))) * (1 - _SCORE_STEP * np.arange(len(order.places)))
@@ -108,10 +104,3 @@ class Ranking:
     @cached_property
     def _urls(self) -> list[str]:
         return [self.history.catalog.articles[row].url for row in self.rows.tolist()]
-
-
-def also_read_term(also_read: Mapping[str, AlsoRead], urls: list[str]) -> Floats:
-    """It stays outside the models: the published neighbours cannot be wound back to the moment of a past visit."""
-    strengths = np.array([link.score if (link := also_read.get(url)) else 0 for url in urls], np.float32)
-    term: Floats = _ALSO_READ_WEIGHT * strengths / np.maximum(strengths.max(initial=0), np.float32(1e-9))
-    return term

@@ -42,7 +42,8 @@ def reasons(
             causes.append((lift["likeness"][index], _naming(read, "Because you read “{}”", "similar")))
         if link := also_read.get(articles[row].url):
             read = articles[row_of[link.because]]
-            causes.append((lift["also_read"][index], _naming(read, "Readers of “{}” also read this", "also_read")))
+            # These links bring articles in through recall but add nothing to a score, so any real lift comes first.
+            causes.append((0.0, _naming(read, "Readers of “{}” also read this", "also_read")))
         if "crowd" in lift and features["crowd_clicks_day"][index] >= _LEAST_CROWD_CLICKS and lift["crowd"][index] > 0:
             causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
         found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index))

@@ -9,9 +9,9 @@ from r4_common.vectors import Floats
 from r4_rank.timeline import Ints
 
 VARIED_PLACES = 200
-EXPLORATION_EVERY = 20
+_EXPLORATION_EVERY = 20
 _FIRST_EXPLORATION = 9
-QUIET_FEED_EVERY = 10
+_QUIET_FEED_EVERY = 10
 _FIRST_QUIET_FEED = 7
 _FEED_CROWDING = 0.4
 _TOPIC_REPEAT = 1.5
@@ -50,10 +50,10 @@ def vary(
         worth = left - _FEED_CROWDING * np.log1p(taken_by_feed[feeds]) - _TOPIC_REPEAT * repeat
         pick = int(worth.argmax())
         values.append(worth[pick])
-        if place % QUIET_FEED_EVERY == _FIRST_QUIET_FEED:
+        if place % _QUIET_FEED_EVERY == _FIRST_QUIET_FEED:
             unheard = np.where(welcome & (taken_by_feed[feeds] == 0), worth, -np.inf)
             pick = int(unheard.argmax()) if unheard.max() > -np.inf else pick
-        elif place % EXPLORATION_EVERY == _FIRST_EXPLORATION:
+        elif place % _EXPLORATION_EVERY == _FIRST_EXPLORATION:
             explorer = next((index for index in untried if left[index] > -np.inf), pick)
             explored += [explorer] * (explorer != pick)
             pick = explorer

@@ -42,13 +42,13 @@ def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours,
     if unmuted:
         rows = np.array([history.catalog.row_of[candidate.article.url] for candidate in unmuted], np.int64)
         also_read = neighbours.also_read(history.latest_reading(moment)) if neighbours else {}
-        ranking = Ranking(history, crowd, rows, moment, load_parameters(knowledge), also_read)
+        ranking = Ranking(history, crowd, rows, moment, load_parameters(knowledge))
         scorer = choose_scorer(settings, knowledge.reader, ranking.features, crowd is not None)
         note = f"scored by {scorer.name}"
         if scorer.trouble:
             note += f", as {scorer.trouble}"
             log.warning("For %s, %s. Run `r4 models rollback` or `r4 train --force`.", knowledge.reader, scorer.trouble)
-        placements = ranking.placements(scorer, [candidate.id for candidate in unmuted])
+        placements = ranking.placements(scorer, [candidate.id for candidate in unmuted], also_read)
     if settings.flag("R4_UPLOAD_SCORE", default=True):
         knowledge.place([*placements, *muted])
 

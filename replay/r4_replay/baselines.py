@@ -26,10 +26,11 @@ def _upstream(history: History, rows: Ints, moments: Ints, ages: Doubles) -> Dou
     clicked = vectors[liked.rows]
     # A second act on an article is its finish, or a star.
     weights = np.where(liked.act_weights[:, 1] > 0, np.float32(0.3), np.float32(0.1))
+    sums = np.cumsum(clicked, axis=0)
     counts = np.searchsorted(liked.times, moments)
     scores: Doubles = timeliness.copy()
     for count in np.unique(counts[counts >= _COLD_START_CLICKS]).tolist():
         latest, these = slice(count - _SHORT_TERM_CLICKS, count), counts == count
-        taste: Floats = 0.7 * unit(weights[latest] @ clicked[latest]) + 0.3 * unit(clicked[:count].sum(axis=0))
+        taste: Floats = 0.7 * unit(weights[latest] @ clicked[latest]) + 0.3 * unit(sums[count - 1])
         scores[these] = 0.5 * (1 + vectors[rows[these]] @ taste) / 2 + 0.5 * timeliness[these]
     return scores

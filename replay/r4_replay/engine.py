@@ -70,7 +70,9 @@ class Engine:
                 advance(1)
         result = all_of(parts)
         if self.crowd:
-            everyone = in_time_order(joined(pooled))
+            everyone = joined(pooled)
+            pooled.clear()
+            everyone = in_time_order(everyone)
             with progress("Training", len(everyone)) as advance:
                 schedule = train_hourly(everyone, advance)
             schedules = dict.fromkeys(latest, schedule)

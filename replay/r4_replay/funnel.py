@@ -117,7 +117,7 @@ class _Trial:
         return kept
 
     def _rank(self, rows: Ints, scorer: Scorer, name: str, name_by_score: str = "") -> None:
-        ranking = Ranking(self._history, self._engine.crowd, rows, self._moment, Parameters(), {})
+        ranking = Ranking(self._history, self._engine.crowd, rows, self._moment, Parameters())
         scores = ranking.scores(scorer)
         self._judge(name, rows[ranking.arrange(scores, LIST_LENGTH)[0].places])
         if name_by_score:

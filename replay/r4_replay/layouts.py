@@ -10,6 +10,7 @@ from r4_replay import ebnerd, mind
 from r4_replay.log import ClickLog, Period
 
 _EARLIER_NAMES, _LATER_NAMES = ("train",), ("validation", "valid", "dev")
+MOST_SHOWINGS = 10_000_000
 _SHARE_LEARNT_FROM = 0.7
 _LATEST_TIME = 2**33
 
@@ -34,6 +35,8 @@ def read_log(folder: Path, most_readers: int | None = None) -> ClickLog:
         )
     if most_readers:
         periods = _of_some_readers(periods, most_readers)
+    if (showings := sum(len(visit.shown) for period in periods for visit in period.visits)) > MOST_SHOWINGS:
+        raise R4Error(f"{folder} shows articles {showings:,} times, of {MOST_SHOWINGS:,} at most. Use --readers N.")
 
     described = {key: article for place in folders for key, article in layout.read_articles(place).items()}
     wanted = {key for key, article in described.items() if article.published_at}

@@ -1,5 +1,6 @@
 """MIND's layout: `behaviors.tsv` and `news.tsv` in each period's folder, without headers."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +12,7 @@ from r4_replay.log import EarlierRead, Period, Visit
 
 BEHAVIOURS = "behaviors.tsv"
 _TIME_FORMAT = "%m/%d/%Y %I:%M:%S %p"
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 
 
 def read_articles(folder: Path) -> dict[str, Article]:
@@ -59,6 +61,11 @@ def _rows(file: Path) -> Iterator[tuple[str, list[str]]]:
         with file.open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
-                    yield f"{file}, line {number},", [field.strip() for field in line.split("\t")]
+                    yield f"{file}, line {number},", [_unquoted(field.strip()) for field in line.split("\t")]
     except UnicodeDecodeError:
         raise R4Error(f"{file} is not UTF-8 text. Save it as UTF-8, as MIND publishes it.") from None
+
+
+def _unquoted(field: str) -> str:
+    """Undoes the quoting that a spreadsheet adds when it saves."""
+    return field[1:-1].replace('""', '"').strip() if _QUOTED.fullmatch(field) else field

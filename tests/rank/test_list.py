@@ -25,8 +25,9 @@ def place(candidates, impressions=(), interests=(), crowd=None, also_read=None, 
     articles = {item.url: item for item in [*(impression.article for impression in impressions), *candidates]}
     history = History(Catalog(list(articles.values())), impressions, interests)
     rows = np.array([history.catalog.row_of[item.url] for item in candidates])
-    ranking = Ranking(history, crowd, rows, NOW, parameters or Parameters(), also_read or {})
-    return sorted(ranking.placements(Scorer(), [item.url for item in candidates]), key=lambda placed: -placed.score)
+    ranking = Ranking(history, crowd, rows, NOW, parameters or Parameters())
+    placements = ranking.placements(Scorer(), [item.url for item in candidates], also_read or {})
+    return sorted(placements, key=lambda placed: -placed.score)
 
 
 def listed(*arguments, **options):

@@ -54,6 +54,11 @@ def test_mind_is_read_however_it_was_saved(tmp_path, saved):
     assert [item.title for item in log.articles.values()] == ['"Fore, he said', "Été", ""]
 
 
+def test_a_spreadsheets_quoting_is_undone(tmp_path):
+    log = read_log(mind(tmp_path, '"' + ROW.strip().replace("\t", '"\t"') + '"', 'N1\ta\tb\t"The ""big"" open"'))
+    assert (log.periods[1].visits[0].clicked, log.articles["N1"].title) == (["N1"], 'The "big" open')
+
+
 @pytest.mark.parametrize(
     ("behaviours", "message"),
     [

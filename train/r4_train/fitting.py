@@ -1,10 +1,12 @@
 """Boosts trees from the prior. The less data there is, the fewer and smaller they are."""
 
 import math
+import os
 from collections.abc import Callable
 
 import numpy as np
 
+from r4_common.cores import usable_cores
 from r4_rank.model import Model
 from r4_train.examples import Examples
 from r4_train.metrics import Doubles
@@ -12,6 +14,7 @@ from r4_train.metrics import Doubles
 # More of these can only ever count for an article, or only against it, whatever a few clicks suggest.
 _DIRECTIONS = {"stated": 1, "disliked": -1, "feed_refusals": -1}
 _LEAST_CURVATURE = 1e-3
+_ROWS_PER_THREAD = 50_000
 
 
 def fit(examples: Examples, now: int) -> Model:
@@ -31,7 +34,8 @@ def fit(examples: Examples, now: int) -> Model:
         "max_bin": 63,
         "monotone_constraints": [_DIRECTIONS.get(name, 0) for name in names],
         "feature_pre_filter": False,
-        "num_threads": 1,
+        "num_threads": _threads(len(examples.labels)),
+        "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
     }
@@ -39,6 +43,11 @@ def fit(examples: Examples, now: int) -> Model:
     data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior, feature_name=names)
     booster = lightgbm.train(settings, data, round(50 * 4.4 ** (size**2)))
     return Model(booster.model_to_string(), names, now, int(examples.times[-1]), clicks)
+
+
+def _threads(rows: int) -> int:
+    # 0 leaves it to OpenMP, which obeys that variable but sees no container's CPU limit.
+    return 0 if "OMP_NUM_THREADS" in os.environ else min(usable_cores(), rows // _ROWS_PER_THREAD + 1)
 
 
 def _choice_loss(examples: Examples) -> Callable[[Doubles, object], tuple[Doubles, Doubles]]:
