@@ -20,10 +20,11 @@ def prior_terms(f: Features, parameters: Parameters) -> dict[str, Floats]:
     long = parameters.long_term_weight
     likeness = 1.5 * (long * f["like_long"] + (1 - long) * f["like_short"]) + f["nearest_five"] + 0.25 * f["nearest"]
     # Until there is enough reading to tell feeds and tags apart, the text has to say it all.
-    likeness = likeness * (1 + 30 / (f["reads"] + 15)) + 5 * np.maximum(f["stated"] - 0.05, 0)
+    likeness = likeness * (1 + 30 / (f["reads"] + 15))
     terms = {
         "age": -2 * parameters.time_weight * (1.3 * staleness + 0.2 * np.log1p(f["age"] / DAY)),
         "likeness": 2 * (1 - parameters.time_weight) * likeness,
+        "interest": 8 * np.maximum(f["stated"] - 0.15, 0),
         "dislike": -5 * np.maximum(f["disliked"] - 0.2 - 0.3 * np.maximum(f["nearest_five"], 0), 0),
         "habit": 0.4 * f["feed_lift"] + 0.6 * f["feed_click_lift"] + 0.7 * f["tag_lift"] + 0.3 * f["tag_click_lift"],
         "refusals": -0.5 * np.log1p(f["feed_refusals"]),

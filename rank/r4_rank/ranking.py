@@ -91,8 +91,10 @@ class Ranking:
         has_taste = len(self._view.liked_rows) >= _LEAST_READS_TO_EXPLORE_FROM or self.history.stated
         if not has_taste or not len(kept):
             return np.empty(0, np.int64)
-        likeness, age = self.terms["likeness"][kept], self.features["age"][kept]
-        places = np.flatnonzero(welcome & (likeness < np.median(likeness)) & (age <= np.quantile(age, _EXPLORER_SHARE)))
+        likeness, age = (self.terms["likeness"] + self.terms["interest"])[kept], self.features["age"][kept]
+        places = np.flatnonzero(
+            welcome & (likeness <= np.median(likeness)) & (age <= np.quantile(age, _EXPLORER_SHARE))
+        )
         day = self.moment // DAY
         lots = [zlib.crc32(f"{day} {self._urls[index]}".encode(errors="replace")) for index in kept[places].tolist()]
         return places[np.argsort(lots, kind="stable")]

@@ -16,7 +16,7 @@ EXPLORATION = Reason("Something different, outside your usual reading", "explora
 _LEAST_LIKENESS = 0.25
 # A weaker likeness to one article is believed where the rest of the reading agrees.
 _LEAST_SHARED_LIKENESS = 0.15
-_LEAST_STATED_LIKENESS = 0.15
+_LEAST_STATED_LIKENESS = 0.22
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
 _LEAST_CROWD_CLICKS = 3
@@ -34,10 +34,10 @@ def reasons(
     for index, row in enumerate(view.rows.tolist()):
         causes: list[tuple[float, Reason]] = []
         nearest, stated = features["nearest"][index], features["stated"][index]
-        if stated >= max(nearest, _LEAST_STATED_LIKENESS):
+        if stated >= _LEAST_STATED_LIKENESS:
             interest = view.history.stated[to_stated[index].argmax()]
-            causes.append((lift["likeness"][index], _stated(interest.kind, interest.label)))
-        elif nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS:
+            causes.append((lift["interest"][index], _stated(interest.kind, interest.label)))
+        if nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS:
             read = articles[view.liked_rows[view.to_liked[index].argmax()]]
             causes.append((lift["likeness"][index], _naming(read, "Because you read “{}”", "similar")))
         if link := also_read.get(articles[row].url):

@@ -15,7 +15,8 @@ from r4_rank.shelf import Shelf
 def _inputs(knowledge: Knowledge) -> object:
     settings = knowledge.settings
     stamps = [shelf.stamp() for shelf in (Shelf.personal(settings, knowledge.reader), Shelf.crowd(settings))]
-    found = (*stamps, neighbours_revision(settings), sorted(stored_parameters(knowledge).items()))
+    is_dry_run = not settings.flag("R4_UPLOAD_SCORE", default=True)
+    found = (*stamps, is_dry_run, neighbours_revision(settings), sorted(stored_parameters(knowledge).items()))
     return found if any(found) else None
 
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from r4_common.console import log
+from r4_common.errors import R4Error
 from r4_common.knowledge import Knowledge
 from r4_common.neighbours import Neighbours, read_neighbours
 from r4_common.records import Placement
+from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
 from r4_rank.loading import crowd_activity, load_history
@@ -19,9 +21,18 @@ from r4_rank.scorer import choose_scorer
 
 def rank(run: Run) -> Iterable[Outcome]:
     activity = crowd_activity(run.readers[0], run.started_at, run.started_at)
-    crowd, neighbours = Crowd(activity) if activity else None, read_neighbours(run.settings)
+    crowd, neighbours = Crowd(activity) if activity else None, _neighbours(run.settings)
     # Features see what happened before their moment, and that includes this very second.
     return one_by_one(lambda _, knowledge: _rank_for(knowledge, crowd, neighbours, run.started_at + 1))(run)
+
+
+def _neighbours(settings: Settings) -> Neighbours:
+    try:
+        return read_neighbours(settings)
+    except R4Error as error:
+        # They only give reasons, so the list need not wait for them.
+        log.warning("%s", error)
+        return Neighbours()
 
 
 def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours, moment: int) -> Outcome:

@@ -49,41 +49,37 @@ class Engine:
     def run(self) -> Replayed:
         latest = self.world.visits[-1]
         readers = [reader for reader in self.world.readers if self.crowd or reader in latest]
-        pooled, parts, schedules, waiting = [], [], {}, []
+        parts: list[Scored] = []
+        pooled: list[Examples] = []
+        waiting: list[Examples] = []
+        schedules = {}
         with progress("Replaying readers", len(readers)) as advance:
             for code, reader in enumerate(readers):
-                periods = [
-                    self._examples(reader, period)
-                    for period, visits in enumerate(self.world.visits)
-                    if reader in visits
-                ]
-                if self.crowd:
-                    pooled += [examples for _, examples in periods]
+                history, periods = self._examples(reader)
                 if reader in latest:
-                    history, examples = periods[-1]
-                    parts.append(scored(code, history, _choices(latest[reader]), examples.as_shown(), self.baselines))
-                    if self.crowd:
-                        waiting.append(examples)
-                    else:
-                        schedules[reader] = train_hourly(joined([examples for _, examples in periods]))
-                        parts[-1].scores[R4] = schedules[reader].scores(examples).astype(np.float64)
+                    waiting.append(periods[-1].as_shown())
+                    parts.append(scored(code, history, _choices(latest[reader]), waiting[-1], self.baselines))
+                if self.crowd:
+                    pooled += periods
+                else:
+                    schedules[reader] = train_hourly(joined(periods))
                 advance(1)
-        result = all_of(parts)
+        readers = [reader for reader in readers if reader in latest]
         if self.crowd:
-            everyone = joined(pooled)
-            pooled.clear()
-            everyone = in_time_order(everyone)
-            with progress("Training", len(everyone)) as advance:
-                schedule = train_hourly(everyone, advance)
-            schedules = dict.fromkeys(latest, schedule)
-            result.scores[R4] = np.concatenate([schedule.scores(part.as_shown()) for part in waiting]).astype(
-                np.float64
-            )
-        return Replayed([visit for reader in readers for visit in latest.get(reader, [])], result, schedules)
+            schedules = dict.fromkeys(readers, _train_on_all(pooled))
+        result = all_of(parts)
+        scores = [schedules[reader].scores(examples) for reader, examples in zip(readers, waiting, strict=True)]
+        result.scores[R4] = np.concatenate(scores, dtype=np.float64)
+        return Replayed([visit for reader in readers for visit in latest[reader]], result, schedules)
 
-    def _examples(self, reader: str, period: int) -> tuple[History, Examples]:
-        history = self.history(reader, period)
-        return history, examples_of(history, self.crowd, _choices(self.world.visits[period][reader]), Parameters())
+    def _examples(self, reader: str) -> tuple[History, list[Examples]]:
+        """For each period in which the reader came, with the history of the last."""
+        periods = []
+        for period, visits in enumerate(self.world.visits):
+            if reader in visits:
+                history = self.history(reader, period)
+                periods.append(examples_of(history, self.crowd, _choices(visits[reader]), Parameters()))
+        return history, periods
 
     @cached_property
     def _clicks(self) -> Timeline:
@@ -95,3 +91,12 @@ class Engine:
 
 def _choices(visits: Sequence[Visit]) -> list[Choice]:
     return [Choice(visit.at, visit.shown, [key in visit.clicked for key in visit.shown]) for visit in visits]
+
+
+def _train_on_all(parts: list[Examples]) -> Schedule:
+    """Empties `parts`, which take most of a replay's memory."""
+    everyone = joined(parts)
+    parts.clear()
+    everyone = in_time_order(everyone)
+    with progress("Training", len(everyone)) as advance:
+        return train_hourly(everyone, advance)

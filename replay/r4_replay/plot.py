@@ -7,8 +7,12 @@ from matplotlib.figure import Figure
 from r4_common.files import replacing
 from r4_replay.scored import R4, Band
 
+_LEAST_VISITS = 10
+
 
 def draw(bands: list[Band], title: str, file: Path) -> None:
+    # The wide interval of a handful of visits would flatten the rest.
+    bands = [band for band in bands if band.visits >= _LEAST_VISITS] or bands
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     for name in bands[0].auc:

@@ -51,6 +51,11 @@ def test_a_typed_interest_lifts_its_topic():
     assert (topic_of(first.candidate_id), first.reason.text) == ("baking", "Matches your interest “bread”")
 
 
+def test_a_typed_interest_counts_beside_much_other_reading():
+    placed = place(spread(5), read(spread(10, first=900)), [Interest("bread", 1, vector("baking"), "typed")])
+    assert (topic_of(placed[0].candidate_id), placed[0].reason.kind) == ("baking", "interest")
+
+
 def test_less_like_this_sinks_its_topic():
     order = listed(spread(4), [Impression(article("cars", 77), less_at=NOW - 5)])
     assert {topic_of(url) for url in order[-4:]} == {"cars"}

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from r4_common import clock, keys
+from r4_common.files import write_atomically
 from r4_common.knowledge import connect
+from r4_common.neighbours import neighbours_path
 from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
@@ -40,6 +42,12 @@ def test_a_muted_source_does_not_take_its_story_with_it(knowledge):
     assert [entry.article.url for entry in knowledge.listed(9)] == [article("law", 1, feed="wire").url]
 
 
+def test_damaged_neighbours_do_not_hold_up_the_list(knowledge):
+    offer(knowledge, spread(1))
+    write_atomically(neighbours_path(knowledge.settings), b"PK")
+    assert run_stage(STAGE, knowledge).went_out == 8
+
+
 def test_no_candidates_is_no_failure(knowledge):
     report = run_stage(STAGE, knowledge, force=True)
     assert report.outcome == "done" and "no candidates" in report.summary
@@ -59,7 +67,8 @@ def test_upstreams_flags_choose_the_source_and_can_hold_the_scores_back(settings
         environment = os.environ | {"KNOWLEDGE_BASE_API_URL": origin}
         knowledge = connect(Settings.from_environment(environment | {"TERMINUS_RECOMMEND_SOURCE_NAME": "world"}))
         offer(knowledge, spread(1))
-        command = [sys.executable, "-m", "r4_rank", "--force", "--recommend_source_name=world", "--verbose"]
+        knowledge.set_configs({"last_extractor_time": 1})
+        command = [sys.executable, "-m", "r4_rank", "--recommend_source_name=world", "--verbose"]
         for upload, listed in (("false", 0), ("true", 8)):
             subprocess.run([*command, f"--upload_score={upload}"], env=environment, check=True)
             assert len(knowledge.listed(99)) == listed

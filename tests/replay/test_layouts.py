@@ -106,3 +106,10 @@ def test_a_periods_history_is_unknown_before_it_begins(tmp_path):
     assert not before and [(item.opened_at, item.finished_at, item.read_seconds) for item in after] == [
         (START, START, 40)
     ]
+
+
+def test_a_log_past_the_limit_is_refused_and_a_sample_of_it_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("r4_replay.layouts.MOST_SHOWINGS", 500)
+    with pytest.raises(R4Error, match="--readers"):
+        read_log(write_mind(tmp_path, VISITS))
+    assert read_log(tmp_path, most_readers=1).periods

@@ -1,6 +1,8 @@
 import json
 import random
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +23,7 @@ from r4_train.examples import examples_of
 from r4_train.promotion import contest
 from r4_train.stage import STAGE
 from r4_train.visits import choices
-from support.reading import NOW, article, browse, offer, oldest, spread
+from support.reading import NOW, TOPICS, article, browse, offer, oldest, spread
 
 
 @pytest.fixture(autouse=True)
@@ -184,3 +186,11 @@ def test_several_readers_share_one_model_which_serves_a_newcomer(knowledge):
     newcomer = knowledge.as_reader("flo")
     offer(newcomer, spread(1))
     assert method(newcomer)[0] == "crowd model 1"
+
+
+def test_a_model_stored_by_the_first_release_still_ranks(knowledge, shelf):
+    """It was fitted on `browse(knowledge, 48, oldest)`."""
+    shutil.copytree(Path(__file__).with_name("stored"), shelf.folder)
+    offer(knowledge, [article(topic, 1, age=hours * HOUR) for hours, topic in enumerate(TOPICS, 1)])
+    assert method(knowledge)[0] == "personal model 1"
+    assert knowledge.listed(1)[0].article.published_at <= NOW - 6 * HOUR
