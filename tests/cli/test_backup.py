@@ -1,13 +1,19 @@
 import io
+import re
 import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from r4_cli.backup import layout
+from r4_cli.backup import layout, writing
+from r4_collab.log import EventLog
 from r4_common.files import write_atomically
 from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_knowledge.store import all_tables, open_store
+from r4_rank.shelf import Shelf
 from support.stocking import link, listed_names, rank
 
 
@@ -16,9 +22,9 @@ def everything():
     with open_store(settings) as store:
         rows = {table.name: store.find(table, {}, order=table.key) for table in all_tables()}
     files = {
-        (name, path.relative_to(folder)): (path.read_bytes(), int(path.stat().st_mtime))
-        for name, folder in layout.folders(settings).items()
-        for path in layout.files_below(folder)
+        path.relative_to(settings.home): (path.read_bytes(), int(path.stat().st_mtime))
+        for root in (settings.nfs_root, settings.juicefs_root)
+        for path in layout.files_below(root)
     }
     return rows, files
 
@@ -29,7 +35,9 @@ def archive(knowledge, settings, command, tmp_path):
     rank(knowledge.as_reader("other"), "c")
     knowledge.give_feedback([Feedback(link("a"), "star")])
     for name, folder in layout.folders(settings).items():
-        write_atomically(folder / "inner" / "file", name.encode())
+        write_atomically(folder / "r4" / "inner" / "model-0001.json", name.encode())
+    for shelf in (Shelf.crowd(settings), Shelf.personal(settings, "default"), Shelf.personal(settings, "other")):
+        shelf.use(1)
     command("backup", tmp_path / "backup.tar.gz")
     return tmp_path / "backup.tar.gz"
 
@@ -52,12 +60,65 @@ def test_everything_moves_from_sqlite_to_mongodb_and_back(archive, command, mong
 def test_nothing_is_replaced_without_force(archive, command, knowledge, settings):
     original = everything()
     knowledge.give_feedback([Feedback(link("b"), "open")])
-    write_atomically(settings.model_root / "later", b"")
+    Shelf.personal(settings, "later").use(1)
     assert "--force" in command("backup", archive, status=1).err
     assert "--force" in command("restore", archive, status=1).err
     assert listed_names(knowledge) == ["新闻"]
     command("restore", archive, "--force")
     assert everything() == original
+
+
+def test_every_folder_that_a_module_keeps_below_a_root_is_covered(settings):
+    sources = (path.read_text() for path in Path(__file__).parents[2].glob("*/r4_*/**/*.py"))
+    named = {name for source in sources for name in re.findall(r'\.(?:nfs|juicefs)_root[^/\n]* / "(\w+)"', source)}
+    assert named - {folder.name for folder in layout.folders(settings).values()} == {"locks"}
+
+
+def test_a_token_alone_is_data_that_a_restore_does_not_replace(archive, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("R4_HOME", str(tmp_path / "new"))
+    command("users", "add", "ann")
+    assert "--force" in command("restore", archive, status=1).err
+
+
+def test_other_files_in_the_model_folder_are_left_alone(archive, command, monkeypatch, tmp_path):
+    monkeypatch.setenv("MODEL_PATH_ROOT", str(tmp_path / "models"))
+    write_atomically(foreign := tmp_path / "models" / "whisper" / "weights.bin", b"weights")
+    command("restore", archive, "--force")
+    assert foreign.exists()
+    assert Shelf.crowd(Settings.from_environment()).state().in_use == 1
+
+
+def test_the_event_log_may_grow_and_merge_during_a_backup(command, settings, monkeypatch, tmp_path):
+    (tmp_path / "events.csv").write_text("user,item,action,time\nann,a,view,1700000000\n")
+    command("collab", "import", tmp_path / "events.csv")
+    write_atomically(settings.collab_root / "scratch" / "left-by-a-killed-build", b"")
+    log, pack = EventLog(settings), writing._pack
+
+    def pack_while_a_server_appends(*arguments):
+        for _ in range(20):
+            log.append(log.follow()[0].slice(0, 1))
+        pack(*arguments)
+
+    monkeypatch.setattr(writing, "_pack", pack_while_a_server_appends)
+    command("backup", tmp_path / "backup.tar.gz")
+    monkeypatch.setenv("R4_HOME", str(tmp_path / "new"))
+    command("restore", tmp_path / "backup.tar.gz")
+    restored = Settings.from_environment()
+    assert EventLog(restored).follow()[0]["user"].to_pylist() == ["ann"]
+    assert not (restored.collab_root / "scratch").exists()
+
+
+def test_a_backup_waits_for_a_collaborative_build(settings, monkeypatch, tmp_path):
+    from r4_collab.building import workspace
+
+    is_waiting = threading.Event()
+    monkeypatch.setattr(layout.log, "info", lambda *_: is_waiting.set())
+    with ThreadPoolExecutor() as pool:
+        with workspace(settings):
+            backup = pool.submit(writing.write_backup, settings, tmp_path / "backup.tar.gz")
+            assert is_waiting.wait(120)
+            write_atomically(settings.collab_root / "builds" / "current.json", b"{}")
+        assert backup.result().files == 1
 
 
 def with_member(name):

@@ -18,7 +18,7 @@ from r4_common.settings import Settings
 from r4_knowledge import store as stores
 from r4_knowledge.store import transfer
 from r4_knowledge.store.base import Store
-from r4_knowledge.tables import ENTRIES, PREFERENCES, SUBSCRIPTIONS
+from r4_knowledge.tables import ENTRIES, READERS
 
 
 def restore_backup(settings: Settings, source: Path, replace: bool) -> layout.Contents:
@@ -27,7 +27,7 @@ def restore_backup(settings: Settings, source: Path, replace: bool) -> layout.Co
         layout.held_still(settings) as store,
         TemporaryDirectory(prefix=".r4-restore-", dir=settings.nfs_root) as scratch,
     ):
-        if not replace and _holds_data(store, folders):
+        if not replace and _holds_data(store, settings):
             raise R4Error("There is data here already. Back it up, then add --force to replace it.")
         unpacked = Path(scratch)
         try:
@@ -36,17 +36,16 @@ def restore_backup(settings: Settings, source: Path, replace: bool) -> layout.Co
         except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
             raise R4Error(f"{source} is not a whole R4 backup ({error}). Nothing was changed.") from error
         _restore_tables(store, unpacked / layout.TABLES)
-        for name, folder in folders.items():
-            _restore_files(unpacked / name, folder)
+        _restore_files(settings, unpacked)
     for variable, name in (("BFL_USER", "default_reader"), ("TERMINUS_RECOMMEND_SOURCE_NAME", "source")):
         if manifest[name] != getattr(settings, name):
             log.warning("The backup was made with %s=%s. Set that here too, to see its data.", variable, manifest[name])
     return layout.Contents(sum(manifest["rows"].values()), manifest["files"])
 
 
-def _holds_data(store: Store, folders: dict[str, Path]) -> bool:
-    has_rows = any(store.get(table, {}) for table in (SUBSCRIPTIONS, ENTRIES, PREFERENCES))
-    return has_rows or any(map(layout.files_below, folders.values()))
+def _holds_data(store: Store, settings: Settings) -> bool:
+    """Whatever is stored for a reader, a token included, registers that reader."""
+    return any(store.get(table, {}) for table in (READERS, ENTRIES)) or bool(layout.lasting_files(settings))
 
 
 def _unpack(source: Path, folder: Path, known: set[str]) -> None:
@@ -102,12 +101,16 @@ def _restore_tables(store: Store, dumps: Path) -> None:
             advance(1)
 
 
-def _restore_files(unpacked: Path, folder: Path) -> None:
-    wanted = {folder / path.relative_to(unpacked): path for path in layout.files_below(unpacked)}
-    with progress(f"Restoring {folder.name}", len(wanted)) as advance:
+def _restore_files(settings: Settings, unpacked: Path) -> None:
+    wanted = {
+        folder / path.relative_to(unpacked / name): path
+        for name, folder in layout.folders(settings).items()
+        for path in layout.files_below(unpacked / name)
+    }
+    with progress("Restoring files", len(wanted)) as advance:
         for target, path in wanted.items():
             with replacing(target) as draft:
                 shutil.move(path, draft)
             advance(1)
-    for stale in set(layout.files_below(folder)) - wanted.keys():
+    for stale in set(layout.lasting_files(settings).values()) - wanted.keys():
         stale.unlink()

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from r4_cli.backup import layout
+from r4_collab.log import EventLog
 from r4_common import clock
 from r4_common.console import progress
 from r4_common.errors import R4Error
@@ -27,11 +28,7 @@ def write_backup(settings: Settings, target: Path) -> layout.Contents:
                 path = dumps[f"{layout.TABLES}/{table.name}.jsonl"] = Path(scratch, table.name)
                 rows[table.name] = transfer.dump(store, table, path)
                 advance(1)
-        files = {
-            f"{name}/{path.relative_to(folder).as_posix()}": path
-            for name, folder in layout.folders(settings).items()
-            for path in layout.files_below(folder)
-        }
+        files = _with_the_log_of_one_moment(settings, layout.lasting_files(settings), Path(scratch, "event-log"))
         manifest = {
             "format": layout.FORMAT_VERSION,
             "store_format": stores.FORMAT_VERSION,
@@ -46,6 +43,16 @@ def write_backup(settings: Settings, target: Path) -> layout.Contents:
     return layout.Contents(sum(rows.values()), len(files))
 
 
+def _with_the_log_of_one_moment(settings: Settings, files: dict[str, Path], snapshot: Path) -> dict[str, Path]:
+    """A running server merges the event log's files as it appends. What a model learned from them is learned again."""
+    log = EventLog(settings)
+    if not log.folder.exists():
+        return files
+    log.snapshot(snapshot)
+    still = {name: path for name, path in files.items() if path.parent != log.folder or path.suffix == ".json"}
+    return still | {f"collab/{log.folder.name}/{path.name}": path for path in layout.files_below(snapshot)}
+
+
 def _pack(target: Path, members: dict[str, Path]) -> None:
     # It holds reading history and the credentials of imports.
     target.touch(0o600)
@@ -57,7 +64,7 @@ def _pack(target: Path, members: dict[str, Path]) -> None:
             try:
                 archive.add(path, name, filter=_without_owner)
             except FileNotFoundError as error:
-                raise R4Error(f"{path} went away during the backup, as in a collab build. Run it again.") from error
+                raise R4Error(f"{path} went away during the backup. Run it again.") from error
             advance(1)
 
 
