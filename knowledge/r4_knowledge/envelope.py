@@ -31,13 +31,13 @@ def add_error_handlers(app: FastAPI) -> None:
             case RequestValidationError():
                 problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()[:3])
                 return refusal(422, "The request is not valid. " + "; ".join(problems))
-            case UnicodeEncodeError() | OverflowError():
+            case UnicodeEncodeError() | OverflowError() | RecursionError():
                 return refusal(422, f"The request holds a value that cannot be stored ({error}).")
         return refusal(
             404 if isinstance(error, NotFoundError) else 503 if isinstance(error, StoreError) else 400, str(error)
         )
 
-    for kind in (HTTPException, RequestValidationError, UnicodeEncodeError, OverflowError, R4Error):
+    for kind in (HTTPException, RequestValidationError, UnicodeEncodeError, OverflowError, RecursionError, R4Error):
         app.add_exception_handler(kind, handle)
 
 

@@ -9,7 +9,8 @@ from r4_common.knowledge import NativeKnowledge
 from r4_common.knowledge.native import article_from
 from r4_common.records import Article, FeedItem, Reason, Source
 
-_CHARACTERS_PER_REQUEST = 2_000_000
+# JSON may need six bytes for a character, and a reader's own token may send 4 MB.
+_CHARACTERS_PER_REQUEST = 600_000
 
 
 @dataclass
@@ -130,7 +131,7 @@ class Reading:
         self._call("DELETE", "connections", url=url)
 
     def adopt(self, items_with_feed_url: Iterable[tuple[FeedItem, str]]) -> None:
-        for batch in batches(items_with_feed_url, _CHARACTERS_PER_REQUEST, lambda pair: len(pair[0].content) + 4000):
+        for batch in batches(items_with_feed_url, _CHARACTERS_PER_REQUEST, lambda pair: len(pair[0].content) + 2000):
             self._call("POST", "imported", [{"item": item, "feed_url": feed_url} for item, feed_url in batch])
 
     def export(self) -> dict[str, Any]:

@@ -39,9 +39,12 @@ def erase(reading: Reading, forget_events: Callable[[str], object]) -> None:
 
 
 def _files(settings: Settings, reader: str) -> list[Path]:
+    supplied_feeds = list(settings.juicefs_root.glob(f"feed/_attached/*/{reader}.json"))
     if reader != settings.default_reader:
-        return [settings.reader_root(root, reader) for root in (settings.nfs_root, settings.model_root)]
+        roots = (settings.nfs_root, settings.model_root)
+        return [*supplied_feeds, *(settings.reader_root(root, reader) for root in roots)]
     # This reader's roots also hold the other readers' folders, and the model that they share.
     models = settings.model_root.glob(f"{settings.source}/*/*")
     own_models = [path for path in models if path.name != "crowd"]
-    return [recall_folder(settings, reader), settings.nfs_root / "embedding" / settings.source, *own_models]
+    title_vectors = settings.nfs_root / "embedding" / settings.source
+    return [*supplied_feeds, recall_folder(settings, reader), title_vectors, *own_models]

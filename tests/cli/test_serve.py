@@ -13,6 +13,11 @@ def test_another_address_needs_a_token():
     assert "R4_TOKEN" in r4("serve", "--host", "0.0.0.0", status=1).stderr
 
 
+def test_a_token_that_no_header_can_carry_is_explained(command, monkeypatch):
+    monkeypatch.setenv("R4_TOKEN", "schlüssel")
+    assert "ASCII" in command("users", "list", status=1).err
+
+
 def test_a_port_in_use_is_explained():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another" in r4("serve", "--port", taken.getsockname()[1], status=1).stderr
@@ -35,4 +40,5 @@ def test_the_server_makes_a_list_by_itself_and_ends_cleanly(web, tmp_path):
 
     with r4_serve(tmp_path / "log", "--no-scheduler", **variables) as (_, origin):
         knowledge = connect(Settings.from_environment(variables | {"KNOWLEDGE_BASE_API_URL": origin}))
+        assert httpx.get(f"{origin}/knowledge/nothing").json()["code"] == 404
         assert knowledge.feed_urls() == [], "a configured feed that the reader removed stays removed"

@@ -4,7 +4,8 @@ import feedparser
 import pytest
 
 from r4_common import clock
-from r4_reader.client import Reading
+from r4_common.records import FeedItem
+from r4_reader.client import Connection, Reading
 from support.reader import impression_of, offer, stories
 from support.remote_readers import SECRET, RemoteReader
 from support.stocking import FEED
@@ -128,5 +129,30 @@ def test_a_wrong_address_or_key_is_named(web, knowledge, r4):
     }
     for (url, token), complaint in complaints.items():
         assert complaint in r4("import", "miniflux", url, "--token", token, status=1)
+    for url in (f"{web.origin}/\x01", "http://reader..localhost"):
+        assert "Check the address" in r4("import", "greader", url, "--username", "ann", "--password", "x", status=1)
     assert "/elsewhere" not in web.paths_requested
     assert not Reading(knowledge).connections()
+
+
+@pytest.mark.parametrize("remote", ["miniflux miniflux"], indirect=True)
+def test_a_connection_stored_wrongly_through_the_api_holds_up_no_other_reader(remote, web, knowledge, r4):
+    first = remote.add("a")
+    r4(*remote.command, "--user", "zoe")
+    remote.change(first, read=True)
+    memories = {"/a": {"unknown": 1}, "/b": {"format": "one"}, "/c\x01": {}}
+    for path, memory in memories.items():
+        Reading(knowledge).save_connection(Connection(web.origin + path, "miniflux", SECRET, memory), create=True)
+
+    r4("import", "refresh", status=1)
+
+    assert states(knowledge.as_reader("zoe")) == {"a": "read"}
+    assert all(connection.error for connection in Reading(knowledge).connections())
+
+
+def test_a_readers_own_token_can_import_long_texts_in_any_script(knowledge):
+    Reading(knowledge.as_reader("zoe")).set_token("z" * 40, replace=False)
+    knowledge.connection.http.headers["Authorization"] = f"Bearer {'z' * 40}"
+    zoe = knowledge.as_reader("zoe")
+    Reading(zoe).adopt((FeedItem(f"https://paper.example/{at}", content="新闻" * 50_000), FEED) for at in range(8))
+    assert len(Reading(zoe).export()["reading"]) == 8

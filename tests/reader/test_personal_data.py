@@ -26,9 +26,11 @@ def live_a_little(knowledge, name):
     files = [
         settings.reader_root(settings.nfs_root, knowledge.reader) / "recall" / "r4" / "en.recall",
         settings.reader_root(settings.model_root, knowledge.reader) / "r4" / settings.model_name / "model.json",
+        settings.reader_root(settings.nfs_root, knowledge.reader) / "embedding" / "r4" / "titles.npz",
+        settings.juicefs_root / "feed" / "_attached" / "r4" / f"{knowledge.reader}.json",
     ]
     for path in files:
-        path.parent.mkdir(parents=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     return files
 
@@ -64,7 +66,7 @@ def test_erasing_leaves_nothing_of_the_reader_and_all_of_the_others(either_store
 
     assert (reply.url.path, server.forgotten) == ("/welcome", ["default"])
     assert "mine" not in everything_in(server.store)
-    assert [path.exists() for path in (*mine, *others)] == [False, False, True, True]
+    assert [path.exists() for path in (*mine, *others)] == [False] * len(mine) + [True] * len(others)
     assert Reading(zoe).export() | {"exported_at": 0} == before
     assert len(zoe.listed(10)) == 2
 

@@ -85,6 +85,14 @@ def test_a_removed_feed_comes_back_whole_and_is_exported(server, visitor):
     assert parse_opml(visitor.get("/feeds.opml").content) == [Subscription(FEED, "R&D", "Science")]
 
 
+def test_retrying_an_untitled_feed_does_not_make_its_address_its_title(server, visitor):
+    url = "https://me:hunter2@paper.example/feed"
+    server.knowledge.subscribe([Subscription(url)])
+    visitor.submit("/feeds/change", url=url, action="retry")
+    server.knowledge.record_polls([Poll(Feed(url, title="The Paper"))])
+    assert [item.title for item in server.knowledge.subscriptions()] == ["The Paper"]
+
+
 def test_mutes_and_typed_interests_are_edited_and_explained(server, visitor):
     offer(server.knowledge, stories("Cricket", "Tides"))
     visitor.submit("/preferences/add", kind="muted_words", value="CRICKET")

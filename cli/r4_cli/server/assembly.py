@@ -7,15 +7,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
-from r4_collab.log import erase_user
-from r4_collab.routes import create_router
 
 from r4_cli.extra_models import extra_models, following_event_log
+from r4_collab.log import erase_user
+from r4_collab.routes import create_router
 from r4_common.knowledge import NativeKnowledge, connect
 from r4_common.records import Subscription
 from r4_common.settings import Settings
 from r4_knowledge.access import SERVICE_ONLY, is_open
 from r4_knowledge.app import create_app
+from r4_knowledge.envelope import refusal
 from r4_knowledge.in_process import InProcessTransport
 from r4_knowledge.store import open_store
 from r4_reader import app as reader
@@ -49,6 +50,8 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             forget_events=partial(erase_user, settings),
         )
         app.include_router(create_router(settings, extra_models(settings)), dependencies=SERVICE_ONLY)
+        # Or a client of the API would be answered with a page.
+        app.mount("/knowledge", refusal(404, "There is no such route and method. /docs lists them."))
         app.mount("/", reader.create_app(services))
         # A laptop's server is off for hours, and its reader should not wait for the next scheduled minute.
         if scheduler and settings.flag("R4_RUN_AT_START", True) and knowledge.polled_feeds():

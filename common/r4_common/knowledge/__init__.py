@@ -17,6 +17,8 @@ def connect(settings: Settings, reader: str | None = None, transport: httpx.Base
     origin = "http://localhost" if transport else settings.knowledge_url or ""
     if not is_web_url(origin):
         raise R4Error("Set KNOWLEDGE_BASE_API_URL to the server's origin, such as http://127.0.0.1:3010.")
+    if settings.token and not (settings.token.isascii() and settings.token.isprintable()):
+        raise R4Error("R4_TOKEN goes into a header, so it takes printable ASCII only. Try `openssl rand -hex 32`.")
     http = httpx.Client(
         base_url=origin,
         transport=transport,

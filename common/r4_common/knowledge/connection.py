@@ -64,6 +64,8 @@ class Connection:
         content = None if body is None else json.dumps(body, default=_fields, allow_nan=False)
         try:
             reply = self.http.request(method, f"/knowledge{path}", params=query, content=content, headers=headers)
+        except httpx.InvalidURL as error:
+            raise RefusedError("That text is far too long. Shorten it.", 414) from error
         except httpx.RequestError as error:
             raise self._unavailable(f"cannot be reached ({str(error) or type(error).__name__})") from error
         try:

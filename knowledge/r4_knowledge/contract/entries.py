@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 from pydantic import BaseModel, Field
 
+from r4_common import clock
 from r4_common.records import FeedItem
 from r4_knowledge.access import SERVICE_ONLY, Caller
 from r4_knowledge.contract import views
@@ -30,7 +31,7 @@ class PostedEntry(BaseModel):
     image_url: str | None = None
     file_type: str | None = None
     keyword: list[str] | None = None
-    published_at: int | None = None
+    published_at: int | None = Field(None, lt=2**63)
     crawler: bool | None = None
     extract: bool | None = None
     raw_content: str | None = None
@@ -38,6 +39,8 @@ class PostedEntry(BaseModel):
 
     def entry_row(self) -> Row:
         row = {"id": articles.entry_id(self.url)} | self.model_dump(include=_COLUMNS, exclude_none=True)
+        if not 0 < row.get("published_at", 0) <= clock.now():
+            row.pop("published_at", None)  # as for a feed's item, the first sighting stands in
         row |= {} if self.keyword is None else {"keywords": self.keyword}
         return row | ({} if self.full_content is None else {"extracted": bool(self.full_content)})
 

@@ -1,6 +1,7 @@
 """Checked values that several routes take."""
 
 import base64
+import json
 from typing import Annotated
 
 import numpy as np
@@ -21,3 +22,12 @@ def _finite_floats(text: str) -> str:
 
 VectorText = Annotated[str, AfterValidator(_finite_floats)]
 """Little-endian 32-bit floats, in base64."""
+
+
+def _without_nan(body: object) -> object:
+    json.dumps(body, default=vars, allow_nan=False)
+    return body
+
+
+FINITE = AfterValidator(_without_nan)
+"""For records with plain floats: Python's JSON parser lets NaN and Infinity in."""

@@ -10,7 +10,7 @@ from pydantic import FiniteFloat
 from r4_common.records import Activity, FeedItem, Impression, Placement, VectorKind
 from r4_knowledge.access import ReaderScope
 from r4_knowledge.envelope import ok
-from r4_knowledge.routes.fields import VectorText
+from r4_knowledge.routes.fields import FINITE, VectorText
 from r4_knowledge.rules import articles, candidates, encoding, impressions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Table, Where
@@ -91,7 +91,7 @@ def list_open_candidates(caller: ReaderScope, after: int = 0) -> Response:
 
 
 @router.put("/placements")
-def save_placements(caller: ReaderScope, placements: list[Placement]) -> Response:
+def save_placements(caller: ReaderScope, placements: Annotated[list[Placement], FINITE]) -> Response:
     candidates.place(caller, placements)
     return ok()
 

@@ -1,10 +1,13 @@
 """What the runner of every stage needs."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Response
 
 from r4_common.records import StageReport
 from r4_knowledge.access import ReaderScope
 from r4_knowledge.envelope import ok
+from r4_knowledge.routes.fields import FINITE
 from r4_knowledge.rules import config, readers, status
 
 router = APIRouter()
@@ -22,6 +25,6 @@ def write_config(caller: ReaderScope, scope: str, values: dict[str, str]) -> Res
 
 
 @router.post("/reports")
-def report_a_run(caller: ReaderScope, report: StageReport) -> Response:
+def report_a_run(caller: ReaderScope, report: Annotated[StageReport, FINITE]) -> Response:
     status.save_report(caller, report)
     return ok()

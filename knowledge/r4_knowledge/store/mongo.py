@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
+from bson.errors import InvalidDocument
 from pymongo import ASCENDING, DESCENDING, IndexModel, MongoClient, ReturnDocument, UpdateOne
 from pymongo.errors import PyMongoError
 
+from r4_common.errors import R4Error
 from r4_knowledge.store.base import Is, Row, Store, StoreError, Table, Where
 
 _OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte", "!=": "$ne", "in": "$in"}
@@ -94,6 +96,8 @@ class MongoStore(Store):
 def _explained(also: type[Exception] = PyMongoError) -> Iterator[None]:
     try:
         yield
+    except InvalidDocument as error:
+        raise R4Error(f"MongoDB cannot take this value: {str(error)[:300]}") from error
     except (PyMongoError, also) as error:
         problem = str(error).partition(", Timeout:")[0][:300]
         raise StoreError(f"MongoDB failed: {problem}. Check the server and R4_MONGODB_URI.") from error

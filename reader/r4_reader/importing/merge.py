@@ -38,15 +38,13 @@ class Imported:
 
 
 def import_from(reading: Reading, connection: Connection, create: bool) -> Imported:
-    if connection.memory.get("format", 0) > MEMORY_FORMAT:
-        raise R4Error(f"The connection to {connection.url} was made by a newer R4. Upgrade R4.")
-    memory = Memory(**connection.memory)
+    memory = _memory(connection)
     with client(connection.url) as http:
         remote: Remote = (Miniflux if connection.kind == "miniflux" else GoogleReader)(http, connection.token)
         try:
             feeds = _follow(reading, remote.subscriptions(), memory)
             entries = _adopt(reading, remote.entries(memory))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise R4Error(
                 f"{connection.url} does not answer as the {connection.kind} API does ({error!r:.100})."
                 " Check the address."
@@ -55,6 +53,16 @@ def import_from(reading: Reading, connection: Connection, create: bool) -> Impor
     reading.knowledge.give_feedback(feedback)
     reading.save_connection(replace(connection, memory=asdict(memory), imported_at=clock.now(), error=""), create)
     return Imported(feeds, Counter(item.action for item in feedback))
+
+
+def _memory(connection: Connection) -> Memory:
+    """A reader's token can store any JSON here, which must not end the other readers' refresh."""
+    try:
+        if connection.memory.get("format", 0) > MEMORY_FORMAT:
+            raise R4Error(f"The connection to {connection.url} was made by a newer R4. Upgrade R4.")
+        return Memory(**connection.memory)
+    except TypeError as error:
+        raise R4Error(f"The connection to {connection.url} is damaged. Remove it, then import again.") from error
 
 
 def _follow(reading: Reading, subscriptions: Sequence[Subscription], memory: Memory) -> int:

@@ -73,7 +73,10 @@ def feed_item(url: str, title: str, author: str, markup: str, published_at: int)
 
 def client(base_url: str) -> httpx.Client:
     # Redirects are not followed: they would hand the credentials to whatever host they name.
-    return httpx.Client(base_url=base_url, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "R4"})
+    try:
+        return httpx.Client(base_url=base_url, timeout=TIMEOUT_SECONDS, headers={"User-Agent": "R4"})
+    except httpx.InvalidURL as error:
+        raise R4Error(f"{base_url!r} cannot be asked ({error}). Check the address.") from error
 
 
 def fetch(http: httpx.Client, method: str, path: str, **request: Any) -> bytes:
@@ -90,7 +93,7 @@ def fetch(http: httpx.Client, method: str, path: str, **request: Any) -> bytes:
                     raise R4Error(f"{server} sent over {MAX_REPLY_BYTES // 2**20} MiB for {path}. Check the address.")
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout(f"no whole answer within {TIMEOUT_SECONDS} s")
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, UnicodeError) as error:  # the second, for a host name with an empty part
         cause = str(error) or type(error).__name__
         raise R4Error(f"{server} cannot be reached ({cause}). Check the address and that it is running.") from error
     return bytes(body)

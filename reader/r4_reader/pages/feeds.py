@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, HTTPException, Query, Response, UploadFile
 
 from r4_common.records import SubscribedFeed, Subscription
+from r4_common.urls import without_login
 from r4_reader.pages.actions import mute
 from r4_reader.site import Notice
 from r4_reader.subscribing import subscribe
@@ -64,9 +65,8 @@ def export(visit: Viewer) -> Response:
 
 
 def _subscription(item: SubscribedFeed) -> Subscription:
-    return Subscription(
-        item.feed.url, "" if item.title == item.feed.url else item.title, item.folder, item.feed.site_url
-    )
+    title = "" if item.title == without_login(item.feed.url) else item.title
+    return Subscription(item.feed.url, title, item.folder, item.feed.site_url)
 
 
 def _page(
