@@ -39,7 +39,7 @@ class PostedEntry(BaseModel):
 
     def entry_row(self) -> Row:
         row = {"id": articles.entry_id(self.url)} | self.model_dump(include=_COLUMNS, exclude_none=True)
-        if not 0 < row.get("published_at", 0) <= clock.now():
+        if not 0 < (self.published_at or 0) <= clock.now():
             row.pop("published_at", None)  # as for a feed's item, the first sighting stands in
         row |= {} if self.keyword is None else {"keywords": self.keyword}
         return row | ({} if self.full_content is None else {"extracted": bool(self.full_content)})
