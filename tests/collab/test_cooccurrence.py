@@ -12,9 +12,7 @@ from r4_collab.links import Links, pairs_between
 from r4_collab.model import Event
 from support.shop import PHONE_EVENTS, PHONES, named_links, training
 
-logs = st.lists(
-    st.builds(Event, st.sampled_from("abcdefgh"), st.sampled_from("xy"), st.sampled_from("123456")), min_size=8
-)
+logs = st.lists(st.tuples(*map(st.sampled_from, ("abcdefgh", "xy", "123456"))).map(lambda row: Event(*row)), min_size=8)
 
 
 def links_of(events, source, target, cap=100, **linking):

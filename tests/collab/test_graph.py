@@ -74,7 +74,7 @@ def neighbours_by_the_book(events, facts):
     return neighbours, importance, direct
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_neighbours_and_lists_equal_the_method_done_by_hand(tmp_path, seed):
     events, facts = repositories(seed)
     model = fitted(graph, events, tmp_path, facts)

@@ -10,7 +10,7 @@ from r4_collab.arrays import best
 from r4_collab.builds import current_build
 from r4_collab.models import als, graph, llr, popular, vav
 from r4_common import clock
-from support.model_contract import EVENTS, ModelContract, items, query_of, two_crowds
+from support.model_contract import EVENTS, TEAS, TOOLS, ModelContract, items, query_of, two_crowds
 from support.shop import built, fitted
 
 
@@ -25,11 +25,14 @@ class TestVav(ModelContract):
 
 
 class TestGraph(ModelContract):
-    # An item's score is that of its best source alone, so each user's one stray view weighs as much as any other.
-    fewest_right = 45
-
     def make(self, events, folder):
         return fitted(graph, events, folder)
+
+    def test_each_crowd_gets_its_own_kind(self, model):
+        """An item scores by its best source alone, so one stray view would count as much as all the others."""
+        for n in range(80):
+            liked = [event for event in query_of(f"u{n}").history if event.score > 1]
+            assert model.recommend(query_of(f"u{n}", history=liked), 1)[0].item in (TOOLS if n % 2 else TEAS)
 
 
 class TestAls(ModelContract):

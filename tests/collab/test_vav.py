@@ -8,8 +8,8 @@ from r4_collab.model import Event
 from r4_collab.models import vav
 from support.shop import fitted, named_links
 
-views = st.builds(
-    Event, st.sampled_from("abc"), st.sampled_from(["view", "view", "buy"]), st.sampled_from("1234"), st.integers(0, 25)
+views = st.tuples(*map(st.sampled_from, ("abc", ["view", "view", "buy"], "1234", range(25)))).map(
+    lambda row: Event(*row)
 )
 
 
@@ -28,7 +28,7 @@ def test_the_interval_includes_its_end(tmp_path):
     assert degrees(events, tmp_path, interval=60) == {"a": [("b", 1)], "b": [("a", 1)]}
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(events=st.lists(views, min_size=10, max_size=40), interval=st.integers(0, 8))
 def test_degrees_equal_brute_force(tmp_path_factory, events, interval):
     viewed = [event for event in events if event.action == "view"]

@@ -36,9 +36,6 @@ def items(results):
 
 
 class ModelContract:
-    fewest_right = 60
-    """Of 80 users, how many must get an item of their own kind first."""
-
     def make(self, events, folder):
         """Returns the model after it has learned `events`, a list of `Event`. `folder` is empty."""
         raise NotImplementedError
@@ -74,7 +71,7 @@ class ModelContract:
     def test_each_crowd_gets_its_own_kind(self, model):
         firsts = [model.recommend(query_of(f"u{n}"), 1)[0].item for n in range(80)]
         right = sum(item in (TOOLS if n % 2 else TEAS) for n, item in enumerate(firsts))
-        assert right >= self.fewest_right
+        assert right >= 60
 
     @pytest.mark.parametrize("query", [Query(), Query("nobody"), Query("new", [Event("new", "poke", "unknown")])])
     def test_the_unknown_is_no_error(self, model, query):
