@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,10 @@ def test_composes_collab_profile_adds_redis_and_shares_the_data(tmp_path):
 def test_compose_asks_for_a_token(tmp_path):
     with pytest.raises(CommandError, match="put R4_TOKEN"):
         compose(tmp_path, "")
+
+
+def test_the_build_context_names_every_package():
+    """Left out, a package is silently missing from the wheel."""
+    build = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    patterns = (REPOSITORY / ".dockerignore").read_text().splitlines()
+    assert {f"!{package}" for package in build["targets"]["wheel"]["packages"]} <= set(patterns)
