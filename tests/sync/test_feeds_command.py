@@ -1,10 +1,12 @@
 import io
 import json
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from r4_cli.main import main
+from r4_reader.outlet_links import feed_address
 
 pytestmark = pytest.mark.usefixtures("parsers")
 
@@ -75,6 +77,18 @@ def test_import_asks_no_server_and_export_moves_everything_to_another_reader(r4,
     assert listed(r4, "--user", "bea") == listed(r4)
     assert [(feed["title"], feed["folder"]) for feed in listed(r4).values()] == [("Q&A", "News")]
     assert web.requests == []
+
+
+def test_our_outgoing_feed_is_neither_subscribed_to_nor_asked(r4, web, tmp_path):
+    own, other = feed_address(web.origin, SimpleNamespace(handle="a" * 16, secret="b" * 32)), f"{web.origin}/feed"
+    for options in ([], ["--no-check"]):
+        assert "R4's own feed" in r4("feeds", "add", own, *options, status=1)
+    file = tmp_path / "mine.opml"
+    file.write_text(f'<opml><outline xmlUrl="{own}"/></opml>')
+    assert "Left out R4's own feed" in r4("feeds", "import", file, status=1)
+    file.write_text(f'<opml><outline xmlUrl="{own}"/><outline xmlUrl="{other}"/></opml>')
+    assert r4("feeds", "import", file).startswith("Imported 1 feed")
+    assert (list(listed(r4)), web.requests) == ([other], [])
 
 
 def test_import_of_a_missing_or_empty_list(r4, tmp_path):

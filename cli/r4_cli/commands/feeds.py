@@ -19,6 +19,8 @@ app = typer.Typer()
 feeds = typer.Typer(no_args_is_help=True, help="Add, import, export, list and remove subscriptions.")
 app.add_typer(feeds, name="feeds")
 
+_OWN_FEED = "R4's own feed, which would make it recommend its own output"
+
 
 @feeds.command()
 def add(
@@ -28,6 +30,7 @@ def add(
     user: UserOption = None,
 ) -> None:
     """Subscribe. Adding a feed again revives it if it is retired or backing off."""
+    from r4_reader.outlet_links import is_outgoing_feed
     from r4_sync.addresses import checked_url
     from r4_sync.discovery import discover
 
@@ -35,7 +38,9 @@ def add(
     with open_knowledge(user) as knowledge, progress("Looking for feeds", len(addresses)) as advance:
         for address in addresses:
             try:
-                found = Subscription(checked_url(address)) if no_check else discover(address, knowledge.settings)
+                if is_outgoing_feed(url := checked_url(address)):
+                    raise R4Error(f"That address is {_OWN_FEED}. Add it to your feed reader instead.")
+                found = Subscription(url) if no_check else discover(url, knowledge.settings)
             except R4Error as error:
                 may_pass = isinstance(error.__cause__, FetchError) and error.__cause__.transient
                 log.error("%s%s", error, " Try again later, or add it with --no-check." if may_pass else "")
@@ -55,12 +60,17 @@ def import_opml(
     user: UserOption = None,
 ) -> None:
     """Subscribe to every feed of an OPML file. No server is asked until the next sync."""
+    from r4_reader.outlet_links import is_outgoing_feed
     from r4_sync.opml import MAX_OPML_BYTES, parse_opml
 
     with sys.stdin.buffer if file == Path("-") else file.open("rb") as stream:
-        subscriptions = parse_opml(stream.read(MAX_OPML_BYTES + 1))
+        listed = parse_opml(stream.read(MAX_OPML_BYTES + 1))
+    # Sync would refuse it too, but only after a request that counts as a delivery to the reader.
+    subscriptions = [item for item in listed if not is_outgoing_feed(item.url)]
+    if len(subscriptions) < len(listed):
+        log.warning("Left out %s.", _OWN_FEED)
     if not subscriptions:
-        raise R4Error(f"{file} lists no feeds. Export your subscriptions as OPML again.")
+        raise R4Error(f"{file} lists no feeds to follow. Export your subscriptions as OPML again.")
     with open_knowledge(user) as knowledge:
         new = knowledge.subscribe(subscriptions)
     print(f"Imported {counted(len(subscriptions), 'feed')}, {new:,} new. `r4 run` fetches them.")
