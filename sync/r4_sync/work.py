@@ -43,8 +43,6 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
         knowledge.set_last_sync_time(settings.own_channel, settings.model_name, started_at)
 
     pulled = pull_providers(knowledge, guard, started_at, force)
-    if pulled.failure:
-        return pulled
 
     # Retention looks at everything stored, so it runs once a day and not with every poll.
     today = f"{started_at // DAY}/{settings.retention_days}"
@@ -52,6 +50,9 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
     if force or knowledge.config(_PRUNED) != today:
         expired_articles, expired_packages = knowledge.prune(), prune_packages(settings, started_at)
         seen.forget_all_but(feeds)
+        knowledge.set_configs({_PRUNED: today})
+    if pulled.failure:
+        return pulled
 
     retired = sum(feed.retired for feed in feeds)
     waiting = len(feeds) - len(due) - retired
@@ -69,7 +70,6 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
         went_out=packaged + pulled.went_out,
         dropped=polled.dropped + Counter(pulled.dropped),
         note=", ".join(note for shown, note in notes if shown),
-        configs={_PRUNED: today},
     )
 
 

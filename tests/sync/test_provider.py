@@ -233,6 +233,16 @@ def test_packages_expire_but_not_within_the_providers_history(provider, knowledg
     assert stored(settings) == ["recent"]
 
 
+def test_a_provider_that_is_down_keeps_its_packages_and_does_not_stop_retention(provider, knowledge, sync, web):
+    provider.entries(NOW, "story")
+    knowledge.subscribe([Subscription(web.add_feed("/own", [{"link": "https://paper.example/old"}]))])
+    sync(NOW)
+    web.add_feed("/own", [])
+    web.routes["/feeds"] = web.routes["/entries"] = Reply(status=500)
+    assert sync(NOW + 62 * DAY).outcome == "failed"
+    assert [path.parts[-5] for path in knowledge.settings.juicefs_root.rglob("*.zlib")] == ["acme"]
+
+
 def test_it_needs_only_upstreams_routes(provider, settings, sync):
     provider.full(A)
     provider.entries(NOW, "story")
