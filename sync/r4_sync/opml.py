@@ -20,6 +20,7 @@ MAX_OPML_BYTES = 10 * 2**20
 MAX_OPML_FEEDS = 20_000
 MAX_FOLDER_DEPTH = 32
 _MAX_NAME_LENGTH = 200
+_FEED_KINDS = ("rss", "atom")
 _COMMENT = re.compile(r"(?<=>)\s*<!--.*?(?:-->|\Z)", re.DOTALL)
 _OUTLINE = re.compile(r"<(/?)outline\b(.*?)(?=</?outline\b|\Z)", re.DOTALL | re.IGNORECASE)
 # A value ends only at a quote that another attribute or the tag's end follows.
@@ -40,14 +41,14 @@ def parse_opml(content: bytes) -> list[Subscription]:
     unusable = []
     for address, attributes, folder in _feed_outlines(document):
         if not (url := typed_url(address)):
-            unusable.append(address)
+            unusable.append(address or attributes.get("url") or _name(attributes))
         elif url not in found:
             found[url] = Subscription(url, _name(attributes), folder, resolved(attributes.get("htmlurl", ""), ""))
         if len(found) + len(unusable) > MAX_OPML_FEEDS:
             raise R4Error(f"The file lists more than {MAX_OPML_FEEDS:,} feeds. Split it, and import each part.")
     if unusable:
         examples = ", ".join(repr(shortened(address, 80)) for address in unusable[:5])
-        log.warning("Left out %s without a web address: %s", counted(len(unusable), "outline"), examples)
+        log.warning("Left out %s without a feed's address: %s", counted(len(unusable), "outline"), examples)
     if not re.search(r"</opml", document, re.IGNORECASE):
         log.warning("The file ends before </opml>, so feeds may be missing. Export it again to be sure.")
     return list(found.values())
@@ -71,7 +72,7 @@ def write_opml(subscriptions: list[Subscription]) -> bytes:
 
 
 def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
-    """Yields each feed's address, attributes and folder."""
+    """Yields each feed's address, attributes and folder. The address of a link, or one that is missing, is empty."""
     open_paths: list[tuple[str, ...]] = [()]
     for outline in _OUTLINE.finditer(document):
         if outline[1]:
@@ -85,14 +86,15 @@ def _feed_outlines(document: str) -> Iterator[tuple[str, dict[str, str], str]]:
                 break  # the file is cut short inside this value
             attributes.setdefault(attribute[1].lower(), unescaped(attribute[3] or attribute[4] or "").strip())
             end = attribute.end()
-        is_feed = attributes.get("type", "").lower() in ("rss", "atom")
-        address = attributes.get("xmlurl") or (attributes.get("url") or attributes.get("htmlurl") if is_feed else "")
+        kind, is_leaf = attributes.get("type", "").lower(), outline[2][end:].lstrip().startswith("/")
+        other_address = attributes.get("url") or attributes.get("htmlurl", "")
+        address = attributes.get("xmlurl") or (other_address if kind in _FEED_KINDS else "")
         path = open_paths[-1]
-        if address:
+        if address or (is_leaf and kind in (*_FEED_KINDS, "link", "include")):
             yield address, attributes, "/".join(path) or attributes.get("category", "").split(",")[0].strip("/ ")
         elif name := _name(attributes):
             path = (*path, name)
-        if not outline[2][end:].lstrip().startswith("/"):
+        if not is_leaf:
             if len(path) > MAX_FOLDER_DEPTH or len(open_paths) > MAX_OPML_FEEDS:
                 raise R4Error(f"The file nests folders more than {MAX_FOLDER_DEPTH} deep. Flatten them.")
             open_paths.append(path)

@@ -13,13 +13,15 @@ from r4_sync.sifting import Sifter
 from r4_sync.xml_items import FINGERPRINT_ELEMENT, with_unseen_items
 from r4_sync.xml_text import unescaped, with_sound_references
 
-_ROOT = re.compile(r"<(?:\w{1,20}:)?(rss|feed|rdf|channel|html|opml)[\s>]", re.IGNORECASE)
+_COMMENT_OR_ROOT = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(?:\w{1,20}:)?(rss|feed|rdf|channel|html|opml)[\s>]", re.IGNORECASE | re.DOTALL
+)
 _INLINE_MARKUP = re.compile(r"</\w+>|<br ?/?>")
 WEB_PAGE = "web page, not a feed"
 
 
 def read_xml_feed(document: str, sifter: Sifter) -> RawFeed:
-    root = _ROOT.search(document)
+    root = next((found for found in _COMMENT_OR_ROOT.finditer(document) if found[1]), None)
     kind = root[1].lower() if root else "html" if re.search(r"<(!doctype html|link |body)", document, re.I) else ""
     if kind == "html":
         raise FetchError(WEB_PAGE)

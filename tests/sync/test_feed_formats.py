@@ -153,6 +153,10 @@ def test_stray_output_around_the_document_is_ignored():
     assert len(parse(f'\n<b>Warning</b>: headers sent\n<?xml version="1.0"?>{FORMATS["rss"]} cached').items) == 1
 
 
+def test_a_tag_in_a_leading_comment_is_not_the_root():
+    assert len(parse(f"<!-- This is a feed, not an <html> page. -->{FORMATS['rss']}").items) == 1
+
+
 def test_a_feed_that_is_cut_short_gives_no_half_link():
     document = rss("<link>/first</link>", "<link>/second-post</link>")
     assert [item.url for item in parse(document[: document.index("-post")]).items] == ["https://blog.example/first"]

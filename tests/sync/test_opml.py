@@ -74,6 +74,14 @@ def test_what_is_lost_is_named(caplog, monkeypatch):
     assert "ends before </opml>" in caplog.text
 
 
+def test_links_and_feeds_without_an_address_are_named_but_no_folder_is(caplog, monkeypatch):
+    monkeypatch.setattr("r4_common.console.log.propagate", True)
+    lost = '<outline type="rss" text="Blank" xmlUrl=""/><outline type="include" url="https://c.example/more.opml"/>'
+    folders = f'<outline text="Empty"/><outline type="rss" text="News"><outline xmlUrl="{A}"/></outline>'
+    assert parse(lost + folders) == [Subscription(A, folder="News")]
+    assert "2 outlines without a feed's address: 'Blank', 'https://c.example/more.opml'" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
