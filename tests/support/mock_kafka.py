@@ -29,6 +29,8 @@ def run_broker(report):
     library.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
     client = ctypes.c_void_p(library.rd_kafka_new(0, None, None, ctypes.c_size_t(0)))
     cluster = ctypes.c_void_p(library.rd_kafka_mock_cluster_new(client, 1))
+    # By default every new consumer group would wait 3 s for more members.
+    library.rd_kafka_mock_group_initial_rebalance_delay_ms(cluster, 0)
     configs = {}
 
     def create(name, partitions, config):
