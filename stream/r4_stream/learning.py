@@ -28,7 +28,8 @@ def iterate(
         advance(len(scores))
     touched = (rows[0][ratings.users], rows[1][ratings.products]) if count < _SLICE else rows
     if not all(np.isfinite(values).all() for values in (*touched, model.tally)):
-        raise R4Error("Learning diverged. Lower --gamma, or use --rule r4, which adapts to the scale of the scores.")
+        other_rule = ", or use --rule r4, which adapts to the scale of the scores" if parameters.plain else ""
+        raise R4Error(f"Learning diverged. Lower --gamma and --bias-gamma{other_rule}.")
     return errors
 
 
