@@ -201,7 +201,7 @@ def _encoder(env: Mapping[str, str]) -> tuple[str, str]:
 
 def _providers(text: str) -> tuple[Provider, ...]:
     try:
-        return tuple(
+        providers = tuple(
             Provider(
                 Channel(safe_name(item["provider"], "provider"), safe_name(item["feedName"], "feedName")),
                 item["feedProvider"]["url"],
@@ -215,6 +215,9 @@ def _providers(text: str) -> tuple[Provider, ...]:
             f"R4_SYNC_PROVIDERS cannot be read ({error!r}). Set it to a JSON list of objects with provider, feedName,"
             " feedProvider.url and entryProvider.url."
         ) from error
+    if len({provider.channel for provider in providers}) < len(providers):
+        raise R4Error("R4_SYNC_PROVIDERS has two items with the same provider and feedName. Remove or rename one.")
+    return providers
 
 
 def _shard(text: str) -> tuple[int, int]:

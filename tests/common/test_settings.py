@@ -1,9 +1,12 @@
+import json
 from pathlib import Path
 
 import pytest
 
 from r4_common.errors import R4Error
 from r4_common.settings import Channel, Settings
+
+PROVIDER = {"provider": "p", "feedName": "news", "feedProvider": {"url": "f"}, "entryProvider": {"url": "e"}}
 
 
 def given(**variables):
@@ -48,6 +51,7 @@ def test_every_reader_is_in_exactly_one_shard():
         {"R4_SHARD": "2/2"},
         {"R4_RETENTION_DAYS": "60d"},
         {"R4_SYNC_PROVIDERS": '[{"provider": "p"}]'},
+        {"R4_SYNC_PROVIDERS": json.dumps(2 * [PROVIDER])},
         {"TERMINUS_RECOMMEND_SOURCE_NAME": "../up"},
         {"EMBEDDING_METHOD": "bert_v2", "SYNC_MODEL_NAME": "bert_v3"},
     ],

@@ -19,6 +19,7 @@ from r4_common.records import (
     StageReport,
     Subscription,
 )
+from r4_common.settings import Channel
 from support.stocking import FEED, deliver, link, listed_names, rank, shortlist
 
 pytestmark = pytest.mark.usefixtures("either_store")
@@ -52,6 +53,16 @@ def test_articles_are_packaged_once_for_each_encoder(knowledge):
 
     knowledge.settings = replace(knowledge.settings, model_name="another")
     assert [article.vector for article in knowledge.unpackaged(10)] == [None, None]
+
+
+def test_packaging_follows_the_channel_and_not_the_source(knowledge):
+    deliver(knowledge, "a")
+    knowledge.mark_packaged(knowledge.unpackaged(10))
+    knowledge.source = "another"
+    deliver(knowledge, "a")
+    assert knowledge.unpackaged(10) == []
+    knowledge.settings = replace(knowledge.settings, named_channels=(Channel("local", "renamed"),))
+    assert len(knowledge.unpackaged(10)) == 1
 
 
 def test_pages_go_best_first_from_crawler_to_extractor(knowledge):

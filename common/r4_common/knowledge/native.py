@@ -80,11 +80,15 @@ class NativeKnowledge(Knowledge):
         return new
 
     def unpackaged(self, limit: int) -> list[Article]:
-        rows = self.call("GET", "/unpackaged", limit=limit, retention_days=self.settings.retention_days)
+        rows = self.call(
+            "GET", "/unpackaged", channel=self._channel, limit=limit, retention_days=self.settings.retention_days
+        )
         return [article_from(row) for row in rows]
 
     def mark_packaged(self, articles: Iterable[Article]) -> None:
-        self._send_all("POST", "/packaged", ([article.feed_url, article.id] for article in articles))
+        self._send_all(
+            "POST", "/packaged", ([article.feed_url, article.id] for article in articles), channel=self._channel
+        )
 
     def prune(self) -> int:
         return int(self.call("POST", "/prune", retention_days=self.settings.retention_days))
@@ -174,9 +178,13 @@ class NativeKnowledge(Knowledge):
         status = self.call("GET", "/status")
         return Status([StageReport(**row) for row in status["stages"]], status["funnel"])
 
-    def _send_all(self, method: str, path: str, rows: Iterable[object]) -> None:
+    @property
+    def _channel(self) -> str:
+        return f"{self.settings.own_channel.provider}/{self.settings.own_channel.feed_name}"
+
+    def _send_all(self, method: str, path: str, rows: Iterable[object], **query: str) -> None:
         for batch in batches(rows, _ROWS_PER_REQUEST):
-            self.call(method, path, batch)
+            self.call(method, path, batch, **query)
 
     def _all(self, path: str, **query: str | int) -> Iterator[Row]:
         after = 0

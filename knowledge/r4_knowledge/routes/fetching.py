@@ -31,14 +31,14 @@ def add_feed_items(caller: ReaderScope, feed_url: str, items: list[FeedItem]) ->
 
 
 @router.get("/unpackaged")
-def list_unpackaged(caller: ReaderScope, limit: Limit, retention_days: RetentionDays) -> Response:
-    return ok(syncing.unpackaged(caller, limit, retention_days))
+def list_unpackaged(caller: ReaderScope, channel: str, limit: Limit, retention_days: RetentionDays) -> Response:
+    return ok(syncing.unpackaged(caller, channel, limit, retention_days))
 
 
 @router.post("/packaged")
-def mark_packaged(caller: ReaderScope, listings: list[tuple[str, str]]) -> Response:
+def mark_packaged(caller: ReaderScope, channel: str, listings: list[tuple[str, str]]) -> Response:
     """Takes pairs of a feed's address and an entry id."""
-    syncing.mark_packaged(caller, listings)
+    syncing.mark_packaged(caller, channel, listings)
     return ok()
 
 

@@ -42,19 +42,21 @@ def save_feed(scope: Scope, feed: Feed, listed_urls: Sequence[str] | None) -> No
         scope.store.amend(FEEDS, [asdict(feed)])
 
 
-def unpackaged(scope: Scope, limit: int, retention_days: int) -> list[Row]:
-    """Those never packaged for this encoder, then those still listed whose package has passed retention."""
+def unpackaged(scope: Scope, channel: str, limit: int, retention_days: int) -> list[Row]:
+    """Those never packaged for this channel and encoder, then those still listed whose package has passed retention."""
     polled = {"feed_url": _polled(scope)}
     columns = ["feed_url", "entry"]
-    rows = scope.store.find(LISTINGS, polled | {"packaged_for": Is("!=", _destination(scope))}, columns, limit=limit)
+    rows = scope.store.find(
+        LISTINGS, polled | {"packaged_for": Is("!=", _destination(scope, channel))}, columns, limit=limit
+    )
     if not rows and retention_days:
         expired = {"current": True, "packaged_at": Is("<", clock.now() - retention_days * clock.DAY)}
         rows = scope.store.find(LISTINGS, polled | expired, columns, limit=limit)
     return [article for _, article in encoding.with_vectors(scope, rows, unnamed_too=False)]
 
 
-def mark_packaged(scope: Scope, listings: Iterable[tuple[str, str]]) -> None:
-    mark = {"packaged_for": _destination(scope), "packaged_at": clock.now()}
+def mark_packaged(scope: Scope, channel: str, listings: Iterable[tuple[str, str]]) -> None:
+    mark = {"packaged_for": _destination(scope, channel), "packaged_at": clock.now()}
     scope.store.amend(LISTINGS, ({"feed_url": feed_url, "entry": entry} | mark for feed_url, entry in listings))
 
 
@@ -62,5 +64,5 @@ def _polled(scope: Scope) -> Is:
     return one_of(scope.store.count_by(SUBSCRIPTIONS, "feed_url", {"source": scope.source, "polled": True}))
 
 
-def _destination(scope: Scope) -> str:
-    return f"{scope.source}/{scope.model}"
+def _destination(scope: Scope, channel: str) -> str:
+    return f"{channel}/{scope.model}"
