@@ -70,8 +70,9 @@ class Recommender:
             events += (Event(user or "", action, item, clock.now()) for item in basket)
         query = make_query(user, events, None if unseen else primary, exclude, self._among(where))
         found = chosen.recommend(query, offset + n)
-        if len(found) < offset + n and current.build:
-            popular = current.build.typed(Popular)
+        # A model from outside answers without a build, but an unknown user needs the build's fallback.
+        if len(found) < offset + n and (current.build or not (found or events)):
+            popular = current.built().typed(Popular)
             allowed = (chosen if isinstance(chosen, ScoringModel) else popular).allowed(query)
             cause = (
                 f"{name} has nothing more for this history" if found else f"{name} has too little data on this history"

@@ -43,6 +43,7 @@ def test_from_a_file_to_recommendations_in_three_commands(collab, tmp_path):
         (["build", "--weight", "fork=1,2"], "three numbers"),
         (["recommend"], "--user"),
         (["recommend", "--user", "u"], "r4 collab build"),
+        (["recommend", "--user", "u", "--model", "stream"], "r4 collab build"),
         (["recommend", "--all-users"], "r4 collab import"),
         (["export"], "--files"),
         (["evaluate", "--plot", "plot.bmp"], ".png"),

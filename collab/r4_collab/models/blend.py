@@ -65,7 +65,7 @@ def train_ranker(trials: Sequence[tuple[Sources, list[Case]]], folder: Path) -> 
 
 def _start(found: Candidates) -> Floats:
     """The trees only correct this, so that a ranker with few examples stays close to a sound order."""
-    return found.shares["llr"] + found.shares["als"]
+    return found.shares["llr"] + np.maximum(found.shares["als"], -1)
 
 
 class Blend(ScoringModel):
