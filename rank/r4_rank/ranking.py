@@ -25,6 +25,8 @@ from r4_rank.timeline import Ints
 from r4_rank.variety import VARIED_PLACES, Order, vary
 
 ALREADY_READ = "you read the same story from another source"
+_PAGE = 20
+_HANDICAP = 8
 _MOST_READS_COMPARED = 200
 _LEAST_READS_TO_EXPLORE_FROM = 10
 _EXPLORER_SHARE = 0.25
@@ -50,7 +52,16 @@ class Ranking:
         self.terms = prior_terms(self.features, self.parameters)
 
     def scores(self, scorer: Scorer) -> Floats:
-        return scorer.scores(self.features, np.sum(list(self.terms.values()), axis=0, dtype=np.float32))
+        """A crowd's model orders the prior's first page freely, and lifts the rest only against a growing handicap.
+
+        It has learnt which of the articles on a page get clicked, and nothing of those that no page would hold.
+        """
+        prior = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
+        scores = scorer.scores(self.features, prior)
+        if not (scorer.model and self.crowd):
+            return scores
+        pages = (np.argsort(np.argsort(-prior, kind="stable")) + 1) / _PAGE
+        return np.asarray(scores - _HANDICAP * np.log(np.maximum(pages, 1)), np.float32)
 
     def arrange(self, scores: Floats, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
         """The list, and for each folded candidate its lead: None where that was read already."""

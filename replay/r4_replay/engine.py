@@ -57,7 +57,7 @@ class Engine:
             for code, reader in enumerate(readers):
                 history, periods = self._examples(reader)
                 if reader in latest:
-                    waiting.append(periods[-1].as_shown())
+                    waiting.append(periods[-1])
                     parts.append(scored(code, history, _choices(latest[reader]), waiting[-1], self.baselines))
                 if self.crowd:
                     pooled += periods

@@ -18,11 +18,12 @@ from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
 from r4_replay.engine import Engine, Replayed
 from r4_replay.log import Visit
+from r4_replay.scored import PRIOR_ALONE
 from r4_train.metrics import Estimate, estimate
 
 LIST_LENGTH = 20
 POOL_AGE = 2 * DAY
-FINISHED_LIST, BY_SCORE = "R4's list", "R4 by score alone"
+FINISHED_LIST, BY_SCORE = "R4's list", "R4 without the list's rules"
 # A log may hold fewer recent articles than recall keeps, so its cuts are also tried in proportion to the pool.
 TIGHT_RECALL_SHARE, TIGHT_PRERANK_SHARE = 0.5, 0.15
 
@@ -122,6 +123,7 @@ class _Trial:
         self._judge(name, rows[ranking.arrange(scores, LIST_LENGTH)[0].places])
         if name_by_score:
             self._judge(name_by_score, rows[np.argsort(-scores, kind="stable")])
+            self._judge(PRIOR_ALONE, rows[np.argsort(-ranking.scores(Scorer()), kind="stable")])
 
     def _judge(self, name: str, ordered: Ints) -> None:
         top = ordered[:LIST_LENGTH]

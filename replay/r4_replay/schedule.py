@@ -36,7 +36,7 @@ class Schedule:
 
 def train_hourly(examples: Examples, advance: Callable[[int], None] = lambda _: None) -> Schedule:
     """As the scheduled stage would. `examples` are in time order; `advance` is told of the visits gone by."""
-    usable = (examples.clicks > 0) & (examples.clicks < examples.shown_counts)
+    usable = (examples.clicks > 0) & (examples.clicks < examples.sizes)
     examples = examples if usable.all() else examples.take(np.flatnonzero(usable))
     schedule, tried_through, done = Schedule(), 0, 0
     for hour in np.unique((examples.times // HOUR + 1) * HOUR).tolist():

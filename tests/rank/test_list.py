@@ -1,5 +1,6 @@
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -125,6 +126,15 @@ def test_the_crowds_choice_rises_and_says_so():
     crowd = Crowd(Activity(f"reader{n}", candidates[-1].url, [NOW - 99], NOW - 90, 0, 0, 0) for n in range(9))
     first = place(candidates, crowd=crowd)[0]
     assert (first.candidate_id, first.reason.kind) == (candidates[-1].url, "popular")
+
+
+def test_a_crowds_model_orders_the_first_page_but_cannot_fill_it_from_far_below():
+    candidates = [article("law", number, age=(number + 1) * HOUR) for number in range(100)]
+    history = History(Catalog(candidates), [])
+    ranking = Ranking(history, Crowd([]), np.arange(100), NOW, Parameters())
+    likes_old = Scorer("model", SimpleNamespace(correction=lambda features: np.log(features["age"])))
+    assert np.argsort(-ranking.scores(likes_old))[0] == 19
+    assert np.argsort(-ranking.scores(likes_old))[:20].max() < 30
 
 
 def test_a_neighbour_names_the_article_whose_readers_read_it():

@@ -57,7 +57,7 @@ def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
         split = max(split, int(np.searchsorted(examples.times, rival.model.fitted_through, side="right")))
     if len(examples) - split < 2:
         return Verdict(f"not enough data later than {rival.name} to judge by")
-    model, later = fit(examples.span(0, split), now), examples.span(split, len(examples)).as_shown()
+    model, later = fit(examples.span(0, split), now), examples.span(split, len(examples))
     ours, theirs = (
         Ranks(scorer.scores(later.features, later.prior), later.labels, later.sizes).auc()
         for scorer in (Scorer(model=model), rival)
@@ -74,8 +74,8 @@ def _is_beyond_chance(later_auc: Doubles, examples: Examples) -> bool:
 
     The later visits can show it alone, or together with the earlier ones as scored by the prior, which never saw them.
     """
-    split, clicks, sizes = len(examples) - len(later_auc), examples.clicks, examples.shown_counts
-    auc = Ranks(examples.prior[examples.shown], examples.labels[examples.shown], sizes).auc()
+    split, clicks, sizes = len(examples) - len(later_auc), examples.clicks, examples.sizes
+    auc = Ranks(examples.prior, examples.labels, sizes).auc()
     auc[split:] = later_auc
     deviations = (deviations_above_chance(auc[first:], clicks[first:], sizes[first:]) for first in (0, split))
     return max(deviations) >= _LEAST_DEVIATIONS_ABOVE_CHANCE

@@ -58,9 +58,7 @@ class _Trainer:
             self._crowd_note = note
         if len(examples):
             scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
-            knowledge.set_configs(
-                {QUALITY_KEY: quality(examples.as_shown(), scorer, load_quality(knowledge)).to_text()}
-            )
+            knowledge.set_configs({QUALITY_KEY: quality(examples, scorer, load_quality(knowledge)).to_text()})
         return Outcome(len(examples), int(promoted), note=note)
 
     def _try(self, shelf: Shelf, times: Ints, clicks: Ints, gather: Callable[[], Examples]) -> tuple[bool, str]:
