@@ -78,4 +78,7 @@ def open_engine(name: EngineName, settings: Settings, scratch: Path, shared: str
     else:
         with spilling_database(settings, scratch) as database:
             database.execute("SET preserve_insertion_order = false")
+            # Newer releases turn "the first n of each group" into a heap of n for every group, which cannot spill.
+            for (heaps,) in database.execute("FROM duckdb_optimizers() WHERE name LIKE 'top_n_window%'").fetchall():
+                database.execute("SET disabled_optimizers = $name", {"name": heaps})
             yield DuckDB(database)

@@ -94,6 +94,7 @@ def plot(evaluation: Evaluation, target: Path) -> None:
         axes.bar_label(bars, fmt="%.3f", padding=3)
         axes.set_title(title, fontsize=11)
         axes.margins(x=0.2)
+        axes.locator_params(axis="x", nbins=4)
         axes.spines[["top", "right"]].set_visible(False)
     cut = "the log" if evaluation.split == "time" else "each user's events"
     figure.suptitle(f"Models on the latest fifth of {cut}, {evaluation.users:,} users")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from r4_collab import fitting
-from r4_collab.api import BuildOptions, Event, Recommender, build, erase_user
+from r4_collab.api import BuildOptions, Event, Recommender, Settings, build, erase_user
 from r4_collab.builds import builds_folder, current_manifest
 from r4_collab.events import to_table
 from r4_collab.log import EventLog
@@ -178,3 +178,9 @@ def test_a_failed_build_leaves_the_one_in_use(shop, settings, monkeypatch):
 def test_a_build_that_cannot_work_says_why(tmp_path, events, options, message):
     with pytest.raises(R4Error, match=message):
         build(home_with(events, tmp_path), BuildOptions(**options))
+
+
+def test_many_light_users_need_little_memory(home, monkeypatch):
+    home_with([Event(str(n // 2), "view", str(n % 101), n) for n in range(60_000)], home)
+    monkeypatch.setenv("R4_COLLAB_MEMORY_MB", "150")
+    assert build(Settings.from_environment(), BuildOptions(models=("vav",))).users == 30_000

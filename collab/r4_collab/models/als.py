@@ -53,7 +53,7 @@ class Als(ScoringModel):
 
     @cached_property
     def _lengths(self) -> Floats:
-        return np.maximum(np.linalg.norm(self.factors, axis=1), 1e-9)
+        return np.asarray(np.maximum(np.linalg.norm(self.factors, axis=1), 1e-9))
 
     def taste(self, items: Ints, weights: Floats) -> Floats:
         """The factors of a user who acted on these items."""
