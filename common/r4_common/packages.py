@@ -19,6 +19,7 @@ MAX_PACKAGE_ENTRIES = 200_000
 MAX_ENTRY_BYTES = 2**20
 ENTRY_TAG = b"\x0a"
 _PIECE_BYTES = 2**20
+_COMPRESSED_STEP_BYTES = 2**12  # Unpacks to 4 MB at most.
 _ZLIB_FIRST_BYTE = b"\x78"
 _FIELDS_OF_BOTH_LAYOUTS = (
     *("url", "created_at", "published_at", "title", "author", "feed_id", "feed_url", "image_url"),
@@ -64,14 +65,18 @@ def from_wire(compressed: bytes, model_name: str) -> EntryList:
 
 
 def inflate(compressed: bytes) -> bytes:
-    stream = zlib.decompressobj()
+    """Measures first, keeping nothing: a bomb then costs no memory, and a sound package only its own size."""
+    stream, size = zlib.decompressobj(), 0
     try:
-        content = stream.decompress(compressed, MAX_PACKAGE_BYTES)
+        for start in range(0, len(compressed), _COMPRESSED_STEP_BYTES):
+            size += len(stream.decompress(compressed[start : start + _COMPRESSED_STEP_BYTES]))
+            if size > MAX_PACKAGE_BYTES:
+                raise CorruptPackageError(f"it unpacks to more than {MAX_PACKAGE_BYTES >> 20} MB")
+            if stream.eof:
+                return zlib.decompress(compressed, bufsize=size)
     except zlib.error as error:
         raise CorruptPackageError(f"it cannot be unpacked ({error})") from error
-    if not stream.eof:
-        raise CorruptPackageError(f"it is cut short, or unpacks to more than {MAX_PACKAGE_BYTES >> 20} MB")
-    return content
+    raise CorruptPackageError("it is cut short")
 
 
 @contextmanager

@@ -89,16 +89,30 @@ def test_a_file_past_the_size_limit_is_not_read(path):
         read_entries(path, "bert_v2")
 
 
-def test_unpacking_stops_at_the_size_limit(path, monkeypatch):
-    monkeypatch.setattr(packages, "MAX_PACKAGE_BYTES", 2**20)
-    path.write_bytes(zlib.compress(bytes(40 * 2**20), 1))
+@pytest.fixture
+def peak_megabytes():
     tracemalloc.start()
-    try:
-        with pytest.raises(CorruptPackageError, match="unpacks to more than"):
-            read_entries(path, "bert_v2")
-        assert tracemalloc.get_traced_memory()[1] < 5 * 2**20
-    finally:
-        tracemalloc.stop()
+    yield lambda: tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
+
+
+def zeros_packed(megabytes):
+    stream = zlib.compressobj()
+    return b"".join([*(stream.compress(bytes(2**20)) for _ in range(megabytes)), stream.flush()])
+
+
+def test_a_bomb_is_refused_without_being_held(path, monkeypatch, peak_megabytes):
+    monkeypatch.setattr(packages, "MAX_PACKAGE_BYTES", 30 * 2**20)
+    path.write_bytes(zeros_packed(31))
+    with pytest.raises(CorruptPackageError, match="unpacks to more than 30 MB"):
+        read_entries(path, "bert_v2")
+    assert peak_megabytes() < 15
+
+
+def test_a_package_at_the_limit_is_held_once(monkeypatch, peak_megabytes):
+    monkeypatch.setattr(packages, "MAX_PACKAGE_BYTES", 30 * 2**20)
+    assert len(packages.inflate(zeros_packed(30))) == 30 * 2**20
+    assert peak_megabytes() < 35
 
 
 def test_too_many_entries_and_too_large_a_one_are_refused(path):
