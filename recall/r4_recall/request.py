@@ -9,6 +9,7 @@ import numpy as np
 
 from r4_common import vectors
 from r4_common.algorithm_config import RECALL_SIZE, seeded_size
+from r4_common.clock import DAY
 from r4_common.knowledge import Knowledge
 from r4_common.profile import Profile, load_profile
 from r4_common.recall_files import recall_folder, recall_paths
@@ -33,7 +34,7 @@ class Request:
     """Lists no packages if all are to be read."""
 
 
-def read_request(knowledge: Knowledge, also_read: list[str], force: bool) -> Request:
+def read_request(knowledge: Knowledge, also_read: list[str], now: int, force: bool) -> Request:
     settings = knowledge.settings
     folder = recall_folder(settings, knowledge.reader)
     size = seeded_size(knowledge, RECALL_SIZE)
@@ -51,10 +52,14 @@ def read_request(knowledge: Knowledge, also_read: list[str], force: bool) -> Req
         also_read=also_read,
         closed=closed,
         closed_at_last_search=len(closed),
+        searched_at=now,
     )
     last = load_state(folder)
-    last_result = LastResult([] if is_new_version else recall_paths(folder), settings.model_name)
-    starts_afresh = force or is_new_version or last_result.is_damaged
+    expired_before = now - settings.retention_days * DAY if settings.retention_days else 0
+    last_result = LastResult([] if is_new_version else recall_paths(folder), settings.model_name, expired_before)
+    # Only a full reading shows which expired articles have lost their package, and it fills their places.
+    sweep_is_due = last_result.holds_expired and last is not None and now - last.searched_at >= DAY
+    starts_afresh = force or is_new_version or last_result.is_damaged or sweep_is_due
     if last and not starts_afresh and not _may_want_what_was_cut(state, last, size):
         state = replace(last, closed=closed)
     return Request(folder, size, feed_urls, closed_urls, profile, also_read, last_result, state)

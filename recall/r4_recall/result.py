@@ -15,6 +15,7 @@ from r4_recall.pieces import parse_pieces
 from r4_recall.pool import Rows
 from r4_recall.scan import Block, Scan, keys_of
 
+PAST_RETENTION = "past retention"
 _ENTRIES_PER_BLOCK = 4000
 _ENTRIES_PER_WRITE = 250
 
@@ -22,8 +23,10 @@ _ENTRIES_PER_WRITE = 250
 class LastResult:
     """Leaves out the files of another encoder, and upstream's, which do not name theirs."""
 
-    def __init__(self, paths: Iterable[Path], model_name: str) -> None:
+    def __init__(self, paths: Iterable[Path], model_name: str, expired_before: int) -> None:
         self.is_damaged = False
+        self.holds_expired = False
+        self._expired_before = expired_before
         self._paths = []
         identities = [np.empty(0, np.int64)]
         for path in paths:
@@ -36,6 +39,7 @@ class LastResult:
             if recalled.model_name == model_name:
                 self._paths.append(path)
                 entries = recalled.entries[:]
+                self.holds_expired |= any(each.created_at < expired_before for each in entries)
                 identities.append(keys_of(each.url for each in entries) ^ keys_of(each.feed_url for each in entries))
         self._identities = np.sort(np.concatenate(identities))
         self._is_replaced = np.zeros(len(self._identities), bool)
@@ -46,8 +50,8 @@ class LastResult:
             places, is_kept = self._find(block)
             self._is_replaced[places[is_kept & is_new]] = True
 
-    def blocks(self, scan: Scan) -> Iterator[tuple[Block, Mask]]:
-        """Each comes with the entries that still stand."""
+    def blocks(self, scan: Scan, read_every_package: bool) -> Iterator[tuple[Block, Mask]]:
+        """Each comes with the entries that still stand. An expired one goes once no package holds it."""
         for path in self._paths:
             entries = read_recall_file(path).entries
             for start in range(0, len(entries), _ENTRIES_PER_BLOCK):
@@ -55,6 +59,8 @@ class LastResult:
                 for entry in part:
                     entry.recall_point = 0  # The new score is appended, so the old one would pile up.
                 block = Block(list(parse_pieces(EntryList(entries=part).SerializeToString())), scan, scan.now)
+                if read_every_package:
+                    block.flaws.append((PAST_RETENTION, block.created_at < self._expired_before))
                 yield block, ~self._is_replaced[self._find(block)[0]]
 
     def _find(self, block: Block) -> tuple[Integers, Mask]:

@@ -1,5 +1,6 @@
 """Holds on disk the entries that some reader may keep, each once, so that memory does not grow with readers."""
 
+import mmap
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -18,11 +19,15 @@ from r4_recall.pool import Rows
 # Protobuf takes fields in any order. With the score last, a reader's copy is the stored bytes and four more.
 _RECALL_POINT_TAG = bytes([Entry.RECALL_POINT_FIELD_NUMBER << 3 | 5])
 _RECALL_POINT_BYTES = 5
+# A mapped file is read twice as fast, but counts as resident memory. That pays only when it is read many times.
+_READERS_WORTH_A_MAP = 10
 
 
 class Spool:
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes], reader_count: int) -> None:
         self._file = file
+        self._is_mapped = reader_count >= _READERS_WORTH_A_MAP
+        self._map: mmap.mmap | bytes = b""
         self._lock = threading.Lock()
 
     def store(self, bodies: Sequence[bytes]) -> tuple[Integers, Integers]:
@@ -35,10 +40,16 @@ class Spool:
 
     def entry_list(self, rows: Rows) -> Iterator[bytes]:
         """The parts of a serialised entry list, with each row's score as its `recall_point`."""
-        self._file.flush()
-        records = map(os.pread, repeat(self._file.fileno()), rows["length"].tolist(), rows["offset"].tolist())
         points = as_points(rows["score"]).astype("<f4").view("V4").tolist()
-        return chain.from_iterable(zip(records, points, strict=True))
+        return chain.from_iterable(zip(self._records(rows["offset"], rows["length"]), points, strict=True))
+
+    def _records(self, offsets: Integers, lengths: Integers) -> Iterator[bytes]:
+        self._file.flush()
+        if not self._is_mapped:
+            return map(os.pread, repeat(self._file.fileno()), lengths.tolist(), offsets.tolist())
+        if len(self._map) < self._file.tell():
+            self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return map(self._map.__getitem__, map(slice, offsets.tolist(), (offsets + lengths).tolist()))
 
     @contextmanager
     def borrowed(self) -> Iterator[None]:

@@ -25,6 +25,7 @@ class ScanState:
     closed: list[int] = field(default_factory=list)
     """Checksums of the addresses that were left out as read or turned down."""
     closed_at_last_search: int = 0
+    searched_at: int = 0
     newest_created_at: int = 0
     drops: dict[str, list[str]] = field(default_factory=dict)
 

@@ -33,11 +33,13 @@ def recall(run: Run) -> Iterator[Outcome]:
     also_read = picks_by_reader(run)
     with ExitStack() as exits:
         # On the volume, since a container's /tmp may be small or count as memory.
-        spool = Spool(exits.enter_context(tempfile.TemporaryFile(dir=run.settings.nfs_root)))
+        spool = Spool(exits.enter_context(tempfile.TemporaryFile(dir=run.settings.nfs_root)), len(run.readers))
         threads = ThreadPoolExecutor(_READERS_AT_ONCE)
         exits.callback(threads.shutdown, cancel_futures=True)
         asked = {
-            knowledge: threads.submit(read_request, knowledge, also_read.get(knowledge.reader, []), run.force)
+            knowledge: threads.submit(
+                read_request, knowledge, also_read.get(knowledge.reader, []), run.started_at, run.force
+            )
             for knowledge in run.readers
         }
         requests = {}
@@ -89,7 +91,7 @@ def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sie
 def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
     request, settings = sieve.request, scan.settings
     with ExitStack() as commit, scan.spool.borrowed():
-        for block, stands in request.last_result.blocks(scan):
+        for block, stands in request.last_result.blocks(scan, read_every_package=not request.state.packages):
             sieve.offer(block, stands, *block.cosines(sieve.probes(block)))
         if sieve.dropped[NO_VECTOR] and not sieve.met_a_usable_vector:
             raise R4Error(no_vector_advice(settings, request.profile))

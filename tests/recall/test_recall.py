@@ -10,7 +10,7 @@ from r4_common.neighbours import LINK_KINDS, LinkLists, Neighbours, neighbours_p
 from r4_common.recall_files import recall_folder
 from r4_common.records import Article, Feedback
 from r4_common.settings import Channel
-from r4_recall import scan, sieve
+from r4_recall import scan, sieve, spool
 from support.packages import (
     FEED,
     axis,
@@ -254,6 +254,14 @@ def test_why_gives_the_cause_of_a_drop(knowledge, settings):
             assert standing.stage == "recall" and cause in standing.verdict
 
 
+def test_why_names_recall_for_a_providers_article_below_the_cut(knowledge, settings):
+    write_package(settings, [entry("kept"), entry("cut", age=DAY)])
+    keep(knowledge, 1)
+    run("recall", knowledge)
+    standing = knowledge.standing(url("cut"))
+    assert standing.stage == "recall" and "not among the best matches" in standing.verdict
+
+
 def test_a_corrupt_package_is_named_and_set_aside_until_it_changes(knowledge, settings):
     good, bad = write_package(settings, [entry("good")]), write_package(settings, [entry("mended")])
     whole = bad.read_bytes()
@@ -295,6 +303,33 @@ def test_the_result_outlives_its_packages_unless_the_version_changes(knowledge, 
     run("recall", configured(knowledge, RECALL_VERSION="2"))
     assert urls(recalled(knowledge)) == {url("present")}
     assert knowledge.config("RECALL_VERSION") == "2"
+
+
+def test_an_expired_article_leaves_the_result_and_the_candidates_with_its_package(knowledge, settings, opened):
+    def cycle(day, reader=knowledge):
+        with clock.set_to(NOW + day * DAY):
+            write_package(settings, [])
+            opened.clear()
+            run("recall", reader)
+            run("prerank", reader, force=True)
+        return urls(recalled(knowledge))
+
+    pruned = write_package(settings, [entry("expired"), entry("starred"), entry("still listed")])
+    write_package(settings, [entry("still offered")])
+    everything = cycle(0)
+    react(knowledge, "star", url("starred"))
+    with clock.set_to(NOW + 59 * DAY):
+        write_package(settings, [entry("still listed", published_at_timestamp=NOW)], start=clock.now())
+    pruned.unlink()
+    unread = everything - {url("starred")}
+    assert cycle(59) == unread
+    assert cycle(62, configured(knowledge, R4_RETENTION_DAYS="0")) == unread
+
+    assert cycle(63) == {url("still listed"), url("still offered")}
+    assert knowledge.candidate_scores().keys() == everything - {url("expired")}
+    assert knowledge.standing(url("expired")).verdict == "Dropped by recall: past retention."
+    assert cycle(63) == {url("still listed"), url("still offered")}
+    assert len(opened) == 1
 
 
 def test_vectors_of_two_encoders_never_meet(knowledge, settings):
@@ -343,6 +378,23 @@ def test_readers_share_one_scan_and_one_readers_fault_spares_the_rest(knowledge,
     for topic, reader in readers.items():
         assert urls(recalled(reader)) == urls(by_topic[topic])
     assert (settings.nfs_root / "users/reader1/recall/r4/en.recall").exists()
+
+
+@pytest.mark.parametrize("readers_worth_a_map", [1, 10])
+def test_readers_keep_their_own_entries_from_run_to_run(knowledge, settings, monkeypatch, readers_worth_a_map):
+    monkeypatch.setattr(spool, "_READERS_WORTH_A_MAP", readers_worth_a_map)
+    readers = {topic: knowledge.as_reader(f"reader{topic}") for topic in range(1, 5)}
+    for topic, reader in readers.items():
+        follow(reader, f"{BLOG}{topic}")
+    expected = {topic: set() for topic in readers}
+    for turn in ("first", "second"):
+        for topic in readers:
+            entries = many(f"{turn}{topic}-", 20 * topic, feed_url=f"{BLOG}{topic}")
+            write_package(settings, entries)
+            expected[topic] |= {(each.url, each.embedding) for each in entries}
+        run("recall", knowledge)
+        for topic, reader in readers.items():
+            assert {(each.url, each.embedding) for each in recalled(reader)} == expected[topic]
 
 
 def publish_links(settings, read, *also_read):

@@ -82,12 +82,20 @@ def _before_prerank(scope: Scope, entry_id: str) -> Standing:
 
 def _never_seen(scope: Scope, url: str) -> Standing:
     host = host_of(url).removeprefix("www.")
-    for item in subscriptions.with_health(scope):
+    followed = subscriptions.with_health(scope)
+    for item in followed:
         hosts = {host_of(address).removeprefix("www.") for address in (item.feed.url, item.feed.site_url)}
         if host and host in hosts and item.feed.error:
             return Standing(
                 "sync", f"None of your feeds has delivered it, and {item.title} is failing: {item.feed.error}"
             )
+    if not all(item.polled for item in followed):
+        # A provider's articles lie in packages, and knowledge hears only of those that recall keeps.
+        return Standing(
+            "recall",
+            "If your provider delivered it, it is not among the best matches that recall keeps."
+            " Otherwise no feed has delivered this address, or it has passed retention.",
+        )
     return Standing("sync", "None of your feeds has delivered this address, or it has passed retention.")
 
 
