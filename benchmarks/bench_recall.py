@@ -1,9 +1,11 @@
 """Recall's first run: beside upstream's Go program, at ten times the size, and for a hundred readers.
 
+Both programs get the same packages and server. Ours scores ten vectors of a profile, upstream's their one mean.
 `--input upstream=PATH` names upstream's recall binary. Without it that one comparison is left out.
 """
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -74,6 +76,8 @@ class Bench:
         readers = [settings.default_reader, *(f"reader{number}" for number in range(1, reader_count))]
         for number, reader in enumerate(readers):
             self._enrol(settings, reader, np.random.default_rng(number))
+        # Otherwise a run's fsync may wait for the packages that were just written or removed.
+        os.sync()
         usage = timed(command, environment)
         for reader in readers:
             folder = recall_folder(settings, reader)
@@ -102,6 +106,9 @@ class Bench:
             "SYNC_FEED_NAME": feed_name,
             "SYNC_MODEL_NAME": "bert_v3",
             "SUPPORT_LANGUAGE": "en",
+            # An installed copy has its bytecode, which a checkout may lack.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(Path(self.server["R4_HOME"], "bytecode")),
         }
 
 
@@ -117,6 +124,7 @@ def measure(options: Options) -> Iterator[Figure]:
             return sorted(usages, key=lambda usage: usage.seconds)[repeats // 2]
 
         folder = bench.fill("small", packages)
+        bench.first_run(_RECALL, "small")  # Writes the bytecode, and warms the server for both programs.
         small = median_run(_RECALL, "small")
         work = f"First recall over {entries:,} entries, keeping {kept:,}"
         target = "5 times faster, under 300 MB"
