@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
 from pkgutil import iter_modules
 from typing import Annotated
 
@@ -17,6 +16,8 @@ from r4_common.errors import describe
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         print(f"r4 {version('r4-recommender')}")
         raise typer.Exit
 
@@ -31,10 +32,12 @@ def _options(
     session.chosen_user = user
 
 
-def create_app() -> typer.Typer:
+def create_app(command: str = "") -> typer.Typer:
+    """A command that has a module of its name starts sooner without the other modules."""
     app = typer.Typer(callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    for module in iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    modules = [module.name for module in iter_modules(commands.__path__)]
+    for module in [command] if command in modules else modules:
+        app.add_typer(import_module(f"{commands.__name__}.{module}").app)
     return app
 
 
@@ -44,7 +47,7 @@ def main(arguments: list[str] | None = None) -> None:
         # Titles come in every script, whatever the terminal can show.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        create_app()(arguments, prog_name="r4")
+        create_app(*(sys.argv[1:] if arguments is None else arguments)[:1])(arguments, prog_name="r4")
     except BrokenPipeError:
         # As in `r4 top | head`. Python flushes once more on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

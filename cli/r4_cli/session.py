@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from r4_common.errors import R4Error
-from r4_common.knowledge import Knowledge, NativeKnowledge, connect
 from r4_common.settings import Settings, reader_name
+
+if TYPE_CHECKING:
+    from r4_common.knowledge import Knowledge, NativeKnowledge
 
 UserOption = Annotated[
     str | None,
@@ -21,8 +23,10 @@ chosen_user: str | None = None
 
 
 @contextmanager
-def open_any_knowledge(user: str | None = None, settings: Settings | None = None) -> Iterator[Knowledge]:
+def open_any_knowledge(user: str | None = None, settings: Settings | None = None) -> Iterator["Knowledge"]:
     """For stages, which also work against a server with only upstream's routes."""
+    from r4_common.knowledge import connect
+
     settings = settings or Settings.from_environment()
     user = user or chosen_user
     with ExitStack() as exits:
@@ -38,7 +42,9 @@ def open_any_knowledge(user: str | None = None, settings: Settings | None = None
 
 
 @contextmanager
-def open_knowledge(user: str | None = None, settings: Settings | None = None) -> Iterator[NativeKnowledge]:
+def open_knowledge(user: str | None = None, settings: Settings | None = None) -> Iterator["NativeKnowledge"]:
+    from r4_common.knowledge import NativeKnowledge
+
     with open_any_knowledge(user, settings) as knowledge:
         if not isinstance(knowledge, NativeKnowledge):
             raise R4Error(

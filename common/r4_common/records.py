@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from r4_common.extraction import Extraction as Extraction
 from r4_common.vectors import Floats
 
 
@@ -132,15 +133,6 @@ class RawPage:
     title: str = ""
     feed_reading_seconds: int = 0
     """The length of the text that the article keeps if extraction fails."""
-
-
-@dataclass
-class Extraction:
-    url: str
-    html: str = ""
-    text: str = ""
-    image_url: str = ""
-    error: str = ""
 
 
 @dataclass

@@ -9,8 +9,8 @@ import trafilatura
 from lxml import etree
 from trafilatura.utils import decode_file
 
+from r4_common.extraction import Extraction
 from r4_common.markup import plain_text, safe_html
-from r4_common.records import Extraction
 from r4_common.urls import is_web_url
 from r4_extractor.body import find_body
 from r4_extractor.furniture import mark_furniture

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from r4_common.records import Extraction
+from r4_common.extraction import Extraction
 from r4_common.settings import Settings
 from r4_extractor.pool import MAX_PAGE_BYTES, Page, Pool
 

@@ -6,8 +6,7 @@ import resource
 import signal
 import sys
 
-from r4_common.records import Extraction
-from r4_extractor.article import extract_article
+from r4_common.extraction import Extraction
 
 MAX_WORKER_BYTES = 1_500_000_000
 
@@ -16,9 +15,13 @@ def serve(seconds: int) -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if sys.platform == "linux" and resource.getrlimit(resource.RLIMIT_DATA)[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_WORKER_BYTES, MAX_WORKER_BYTES))
-    # A page makes thousands of objects, and each collection would walk all that was imported.
-    gc.freeze()
+    # Imports and pages make thousands of objects, and each collection would walk all that was imported.
     gc.set_threshold(20_000)
+    # We never ask trafilatura for a language, and its optional detector would load numpy.
+    sys.modules["py3langid"] = None  # type: ignore[assignment]
+    from r4_extractor.article import extract_article
+
+    gc.freeze()
     print("ready", flush=True)
     while header := sys.stdin.buffer.readline():
         url, size, is_utf8 = json.loads(header)

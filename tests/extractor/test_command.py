@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -50,6 +51,14 @@ def test_bad_files_are_named_and_the_rest_are_read(tmp_path):
     causes = [row.get("error", "").partition(":")[0] for row in rows(done)]
     assert causes == [*["file cannot be read"] * 3, "page too large", ""]
     assert "missing: file cannot be read: No such file" in done.stderr
+
+
+def test_neither_the_command_nor_its_workers_load_what_only_stages_need(tmp_path):
+    (tmp_path / "page").write_text(page(paragraphs(prose())))
+    command = [sys.executable, "-m", "r4_cli", "extractor", tmp_path / "page"]
+    variables = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    assert {"typer", "trafilatura", "numpy", "httpx"} & set(done.stderr.split()) == {"typer", "trafilatura"}
 
 
 @pytest.mark.parametrize(("name", "target"), [("articles", 0.970), ("articles-mixed", 0.930)])

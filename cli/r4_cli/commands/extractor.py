@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from r4_cli.stages import run_and_exit
 from r4_common.console import log, progress
 from r4_common.settings import Settings
 
@@ -25,6 +24,8 @@ def extractor(
     if files:
         _print_texts(files)
     else:
+        from r4_cli.stages import run_and_exit
+
         run_and_exit("extractor", force, as_json)
 
 
