@@ -153,7 +153,7 @@ class Outline:
                 if self._pieces:
                     self._end_passage(box)
                 self._read_box(child, box, (*marks, child) if tag == "a" else marks)
-            elif role_of(child) is not Role.HIDDEN and not (tag == "a" and child.text in _PERMALINK_SIGNS):
+            elif role_of(child) is not Role.HIDDEN and not _is_permalink(child):
                 self._read_inside(child, box, (*marks, child))
             if (text := child.tail) and (self._pieces or not text.isspace()):
                 self._pieces.append((text, marks))
@@ -212,6 +212,11 @@ def _verbatim(element: Element) -> Iterator[str]:
         if child.tag in ("br", "div") and not (child.tail or "").startswith("\n"):
             yield "\n"
         yield child.tail or ""
+
+
+def _is_permalink(element: Element) -> bool:
+    """A hashtag begins with the same sign."""
+    return element.tag == "a" and element.text in _PERMALINK_SIGNS and not len(element)
 
 
 def _wraps_blocks(element: Element) -> bool:

@@ -31,7 +31,7 @@ _APPEAL = _any_of(
 )
 _CONSENT = _any_of(
     r"\b(we|(web)?site|partners)\b.{0,40}\b(uses?|store|set)\b.{0,30}cookies",
-    r"(accept|allow|reject|consent to|agree to)\b.{0,25}cookies|cookie (settings|policy|preferences)",
+    r"(accept|allow(?! the )|reject|consent to|agree to)\b.{0,25}cookies|cookie (settings|policy|preferences)",
     r"(verwende[nt]|nutz(en|t)|utilis(e|ons)|utiliza(mos)?|usa(mos)?|utilizz(a|iamo)|gebruik(en|t))\b.{0,30}cookie",
     r"использу\w+.{0,20}cookie|使用.{0,6}cookie|cookie.{0,6}使用",
 )

@@ -1,7 +1,6 @@
 """Extracts pages on all cores, in worker processes, so that a page that hangs or crashes costs only itself."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -16,12 +15,12 @@ from typing import IO, Self, cast
 
 from r4_common.cores import usable_cores
 from r4_common.errors import R4Error
-from r4_common.records import Extraction
+from r4_common.extraction import Extraction
 from r4_common.settings import Settings
 
 MAX_PAGE_BYTES = 10_000_000
 DEFAULT_PAGE_SECONDS = 10
-_PAGES_AHEAD_PER_WORKER = 8
+_PAGES_AHEAD_PER_WORKER = 16
 
 
 @dataclass(frozen=True)
@@ -83,6 +82,9 @@ class _Worker:
         markup = page.markup.encode(errors="replace") if isinstance(page.markup, str) else page.markup
         if len(markup) > MAX_PAGE_BYTES:
             return Extraction(page.url, error="page too large")
+        if self._process and self._process.poll() is not None:
+            # Ended while idle, as when memory runs short, which is no fault of this page.
+            self.stop()
         process = self._process or self._start()
         requests, replies = _pipes(process)
         header = json.dumps([page.url, len(markup), isinstance(page.markup, str)])
@@ -108,10 +110,8 @@ class _Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         # -P keeps the working folder off the import path, and its own session keeps Ctrl-C for the parent.
         command = [sys.executable, "-P", "-Wignore", "-m", "r4_extractor.worker", str(self._seconds)]
-        # trafilatura imports numpy, whose idle threads would count against the cap on memory.
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self._process = process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, start_new_session=True
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
         # A broken installation fails the stage. It must not be recorded against every page.
         if not _pipes(process)[1].readline():

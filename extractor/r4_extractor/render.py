@@ -15,25 +15,8 @@ _HOLD_BARE_TEXT = frozenset(("li", "dt", "dd", "caption", "th", "td", "figcaptio
 _FRAMES = _TABLE_PARTS | _HOLD_BARE_TEXT | {"ul", "ol", "dl", "blockquote", "figure"}
 _MARKS = frozenset(
     (
-        "a",
-        "b",
-        "strong",
-        "i",
-        "em",
-        "u",
-        "s",
-        "del",
-        "ins",
-        "mark",
-        "small",
-        "sub",
-        "sup",
-        "code",
-        "kbd",
-        "q",
-        "ruby",
-        "rt",
-        "rp",
+        *("a", "b", "strong", "i", "em", "u", "s", "del", "ins", "mark", "small", "sub", "sup"),
+        *("code", "kbd", "q", "ruby", "rt", "rp"),
     )
 )
 # Pages that load pictures late keep a placeholder in `src`.

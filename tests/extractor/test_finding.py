@@ -23,6 +23,11 @@ def teasers(site=""):
     return "".join(card.format(site, number, sentence("teaser")) for number in range(6))
 
 
+def test_a_hashtag_is_text_and_a_permalink_sign_is_not():
+    post = 'Back on the water with <a href="/tags/sailing">#<span>sailing</span></a> friends.<a href="#top">#</a>'
+    assert found(page(f"<p>{post}</p>")) == ["Back on the water with #sailing friends."]
+
+
 def test_menu_headline_and_footer_are_left_out():
     assert found(page(BODY)) == TEXT
 

@@ -33,13 +33,26 @@ def test_a_page_past_the_deadline_or_the_size_limit_costs_only_itself():
     assert errors == ["", "extraction took too long", "page too large", ""]
 
 
-def test_a_worker_that_dies_is_replaced_and_none_outlives_the_pool():
+def test_a_worker_that_dies_while_idle_costs_no_page_and_none_outlives_the_pool():
     with pool_of(1) as pool:
         list(pool.extract([GOOD]))
-        os.kill(pool._workers[0]._process.pid, signal.SIGKILL)
-        assert [extraction.error for extraction in pool.extract([GOOD, GOOD])] == ["extraction crashed", ""]
+        os.kill(idle := pool._workers[0]._process.pid, signal.SIGKILL)
+        os.waitid(os.P_PID, idle, os.WEXITED | os.WNOWAIT)
+        assert [extraction.error for extraction in pool.extract([GOOD, GOOD])] == ["", ""]
         replacement = pool._workers[0]._process
     assert replacement.poll() is not None
+
+
+def test_a_page_that_ends_its_worker_costs_only_itself(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, nh3\n"
+        "clean = nh3.clean\n"
+        "nh3.clean = lambda markup, **rules: os._exit(9) if 'fatal' in markup else clean(markup, **rules)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pool_of(1) as pool:
+        found = pool.extract([Page("", page(paragraphs(prose(subject="fatal")))), GOOD])
+        assert [extraction.error for extraction in found] == ["extraction crashed", ""]
 
 
 def test_a_broken_installation_fails_the_run_and_blames_no_page(tmp_path, monkeypatch):

@@ -56,6 +56,11 @@ def test_an_article_about_such_notices_is_an_article(title):
     assert extract_article("", page(paragraphs(text), title=title)).text == "\n\n".join(text)
 
 
+def test_a_short_recipe_is_no_consent_notice():
+    text = ["Mix the butter and the sugar, then bake.", "Allow the cookies to cool on a rack before you eat them."]
+    assert extract_article("", page(paragraphs(text))).text == "\n\n".join(text)
+
+
 def test_nesting_just_below_the_limit_is_read():
     text = prose()
     assert extract_article("", bare("<div><b>" * 125 + paragraphs(text))).text == "\n\n".join(text)
