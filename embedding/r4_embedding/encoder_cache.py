@@ -40,8 +40,12 @@ def _convert(settings: Settings, folder: Path) -> Runtime:
                 draft = Path(f"{folder}.draft")
                 for leftover in (folder, draft):
                     shutil.rmtree(leftover, ignore_errors=True)
-                export(plain.model, draft)
-                copy = Int8Runtime(draft.rename(folder))
+                try:
+                    export(plain.model, draft)
+                    copy = Int8Runtime(draft.rename(folder))
+                finally:
+                    # Half a copy would keep a full disk full.
+                    shutil.rmtree(draft, ignore_errors=True)
     except (OSError, DamagedCopyError) as error:
         log.warning("Encoding will be slower: no int8 copy could be made (%s). Check R4_ENCODER_CACHE.", error)
         return plain

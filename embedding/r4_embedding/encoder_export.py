@@ -52,7 +52,8 @@ def export(model: SentenceTransformer, folder: Path) -> None:
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.enable_truncation(transformer.max_seq_length)
-    tokenizer.save(str(folder / TOKENIZER), pretty=False)
+    # Its own `save` reports a full disk as a bare Exception.
+    (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
 
     originals = model.encode(list(_PROBE_TEXTS), show_progress_bar=False).tolist()
     (folder / PROBES).write_text(json.dumps(dict(zip(_PROBE_TEXTS, originals, strict=True))))

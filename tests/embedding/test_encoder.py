@@ -4,6 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -24,8 +27,12 @@ TEXTS = [
 ]
 
 
+def settings_of(model, **variables):
+    return Settings.from_environment({"EMBEDDING_METHOD": str(model), **variables})
+
+
 def load(model, **variables):
-    return load_encoder(Settings.from_environment({"EMBEDDING_METHOD": str(model), **variables}))
+    return load_encoder(settings_of(model, **variables))
 
 
 def cosines(first, second):
@@ -157,6 +164,31 @@ def test_a_model_replaced_in_its_folder_gets_a_new_copy(tiny, cache):
 def test_a_cache_that_cannot_be_written_costs_only_speed(tiny, tmp_path):
     (tmp_path / "file").touch()
     assert load(tiny, R4_ENCODER_CACHE=str(tmp_path / "file")).runtime.name.startswith("torch")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_disk_that_fills_costs_only_speed_and_is_not_left_full(tiny, cache, tmp_path, monkeypatch):
+    save = np.save
+
+    def save_and_fill(file, words):
+        save(file, words)
+        file.with_name("tokenizer.json").symlink_to("/dev/full")
+
+    monkeypatch.setattr(np, "save", save_and_fill)
+    assert load(tiny, **cache).runtime.name.startswith("torch")
+    assert not list((tmp_path / "cache").rglob("words.npy"))
+
+
+def test_two_first_loads_at_once_make_one_copy(tiny, cache, monkeypatch):
+    from r4_embedding import encoder_export, encoder_plain
+
+    # Both have found no copy before either may make it.
+    plain, both, export = encoder_plain.PlainRuntime(settings_of(tiny)), Barrier(2), Mock(wraps=encoder_export.export)
+    monkeypatch.setattr(encoder_plain, "PlainRuntime", lambda _: (both.wait(60), plain)[1])
+    monkeypatch.setattr(encoder_export, "export", export)
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(lambda _: load(tiny, **cache).runtime.name, range(2))) == ["int8 on cpu"] * 2
+    assert export.call_count == 1
 
 
 def test_a_gpu_is_left_to_torch(tiny, cache, tmp_path, monkeypatch):
