@@ -52,13 +52,13 @@ def measure(options: Options) -> Iterator[Figure]:
 def _compare(encoder: str, what: str, texts: list[str], options: Options) -> Iterator[Figure]:
     given, our_file, their_file = (options.scratch / name for name in ("texts.json", "ours.npy", "theirs.npy"))
     environment = {"EMBEDDING_METHOD": encoder, "R4_PLAIN_ENCODER": "false", "CUDA_VISIBLE_DEVICES": ""}
-    # The download and the conversion happen once on a machine, and are not timed.
-    given.write_text('["warm"]')
-    timed([sys.executable, "-c", _OURS, given, our_file], environment)
-
-    given.write_text(json.dumps(texts))
-    ours = timed([sys.executable, "-c", _OURS, given, our_file], environment)
-    plain = timed([sys.executable, "-c", _PLAIN, given, their_file, ENCODER_ALIASES[encoder]], environment)
+    # Ours takes both cores whatever these say, so the peer must not be held to one.
+    environment |= {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
+    # The first round is not counted. It pays for the download and the conversion, and has each side's files read once.
+    for batch in (["warm"], texts):
+        given.write_text(json.dumps(batch))
+        ours = timed([sys.executable, "-c", _OURS, given, our_file], environment)
+        plain = timed([sys.executable, "-c", _PLAIN, given, their_file, ENCODER_ALIASES[encoder]], environment)
     ratio, ratio_once_loaded = plain.seconds / ours.seconds, float(plain.output) / float(ours.output)
     yield Figure(
         f"Encoding {len(texts):,} {what} with `{encoder}`",
