@@ -56,7 +56,7 @@ class Ranking:
 
         It has learnt which of the articles on a page get clicked, and nothing of those that no page would hold.
         """
-        prior = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
+        prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
         scores = scorer.scores(self.features, prior)
         if not (scorer.model and self.crowd):
             return scores
