@@ -44,11 +44,6 @@ def write_entries(path: Path, entries: Iterable[Entry]) -> None:
     write_atomically(path, EntryList(entries=entries).SerializeToString())
 
 
-def read_entries(path: Path, model_name: str) -> EntryList:
-    """Reads a package of either generation."""
-    return _joined(read_pieces(path, model_name))
-
-
 def read_pieces(path: Path, model_name: str) -> Iterator[bytes]:
     """Entry lists in the disk layout, about a megabyte each. Parse them within `naming_damage`."""
     if path.stat().st_size > MAX_PACKAGE_BYTES:

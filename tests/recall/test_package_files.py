@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from r4_common import packages
 from r4_common.entry_columns import Fields
-from r4_common.packages import CorruptPackageError, read_entries, read_pieces, write_entries
+from r4_common.packages import CorruptPackageError, read_pieces, write_entries
 from r4_protobuf_entity.entry_pb2 import Entry, EntryList
 from r4_recall.pieces import joined_fields, parse_pieces
-from support.packages import many
+from support.packages import many, read_entries
 
 
 def field(number, content):

@@ -14,7 +14,6 @@ from starlette.responses import PlainTextResponse
 from r4_common import clock, keys
 from r4_common.gate import read_gate
 from r4_common.knowledge import connect
-from r4_common.packages import read_entries
 from r4_common.recall_files import read_recall_file
 from r4_common.settings import Settings
 from r4_knowledge import tables
@@ -22,6 +21,7 @@ from r4_knowledge.app import create_app
 from r4_knowledge.store import all_tables, open_store
 from support.knowledge import serving
 from support.launcher import STAGES, Launcher
+from support.packages import read_entries
 
 
 @dataclass

@@ -6,13 +6,13 @@ from importlib import import_module
 import numpy as np
 
 from r4_common import clock, vectors
-from r4_common.packages import package_folder, package_path, write_entries
+from r4_common.packages import naming_damage, package_folder, package_path, read_pieces, write_entries
 from r4_common.profile import PROFILE_KEY, Interest, Profile
 from r4_common.profile.stored import profile_text
 from r4_common.recall_files import read_recall_file, recall_folder, recall_paths
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
-from r4_protobuf_entity.entry_pb2 import Entry
+from r4_protobuf_entity.entry_pb2 import Entry, EntryList
 
 FEED = "https://news.example/feed"
 DIMENSION = 16
@@ -84,3 +84,8 @@ def run(stage, knowledge, expect="done", force=False):
     report = run_stage(import_module(f"r4_{stage}.stage").STAGE, knowledge, force)
     assert report.outcome == expect, report.summary
     return report
+
+
+def read_entries(path, model_name):
+    with naming_damage():
+        return EntryList.FromString(b"".join(read_pieces(path, model_name)))

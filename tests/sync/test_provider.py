@@ -8,12 +8,12 @@ import pytest
 
 from r4_common.clock import DAY, HOUR
 from r4_common.knowledge import connect
-from r4_common.packages import read_entries
 from r4_common.records import Subscription
 from r4_common.settings import Channel, Settings
 from r4_protobuf_entity import entry_pb2, feed_pb2
 from r4_sync.provider.feeds import with_increments
 from support.old_server import OldServer
+from support.packages import read_entries
 from support.web import Reply, Site
 
 NOW = 1_800_000_000

@@ -12,7 +12,6 @@ from r4_common import clock
 from r4_common.clock import DAY, HOUR
 from r4_common.fetch import Limits
 from r4_common.fetch_errors import FetchError
-from r4_common.packages import read_entries
 from r4_common.records import Feedback, Subscription
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
@@ -21,6 +20,7 @@ from r4_sync.parsing import parse_feed
 from r4_sync.stage import STAGE
 from support.environment import shared_data
 from support.knowledge import in_process
+from support.packages import read_entries
 from support.web import Reply, Site
 
 NOW = 1_800_000_000
