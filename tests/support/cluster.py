@@ -37,6 +37,12 @@ class Cluster:
         with suppress(CommandError):
             return self.kubectl("get", "--raw", "/readyz")
 
+    def serves_argo(self):
+        """Not `kubectl wait`, which fails on a CRD that has no conditions yet."""
+        with suppress(CommandError):
+            self.kubectl("get", "cronworkflows")
+            return True
+
 
 @contextmanager
 def cluster_with_argo(folder):
@@ -48,7 +54,7 @@ def cluster_with_argo(folder):
         wait_until(cluster.is_ready, "the API server")
         for path in ARGO_CRDS.glob("*.yaml.gz"):
             cluster.kubectl("create", "--validate=false", "-f", "-", stdin=gzip.decompress(path.read_bytes()).decode())
-        cluster.kubectl("wait", "--for=condition=Established", "--timeout=120s", "crd", "--all")
+        wait_until(cluster.serves_argo, "Argo's CRDs")
         yield cluster
 
 
