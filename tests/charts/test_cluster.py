@@ -75,7 +75,7 @@ def test_a_second_release_is_installed_upgraded_and_removed_beside_the_first(clu
 def test_it_installs_with_the_values_of_olares(cluster):
     cluster.kubectl("create", "namespace", "r4world-ada")
     notes = cluster.apply_chart("install", "r4world", "r4world-ada", OLARES)
-    assert OLARES["apiUrl"] in notes and "/olares/ada/Data/rss/data" in notes
+    assert OLARES["apiUrl"] in notes and "/olares/ada/Data/rss/data" in notes and "nodeSelector" in notes
     assert cluster.objects("r4world-ada", "r4world").keys() == render(OLARES, "r4world").keys()
 
 

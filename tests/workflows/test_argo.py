@@ -39,7 +39,7 @@ def test_every_flow_is_bounded(crons, flow):
     assert spec["schedules"] == [flow.schedule]
     assert (spec["concurrencyPolicy"], spec["suspend"]) == ("Forbid", False)
     assert spec["successfulJobsHistoryLimit"] > 0 and spec["failedJobsHistoryLimit"] > 0
-    assert workflow["ttlStrategy"].keys() == {"secondsAfterSuccess", "secondsAfterFailure"}
+    assert workflow["ttlStrategy"].keys() == {"secondsAfterSuccess", "secondsAfterCompletion"}
     assert workflow["activeDeadlineSeconds"] == flow.deadline_seconds
     assert workflow["synchronization"] == {"mutexes": [{"name": f"r4-{name}"} for name in flow.mutexes]}
     for step in flow.steps:
@@ -48,6 +48,7 @@ def test_every_flow_is_bounded(crons, flow):
         assert template["retryStrategy"]["limit"] == 2
         assert template["container"]["resources"]["requests"]["memory"] == f"{step.memory_mib}Mi"
         assert template["container"]["resources"]["limits"].keys() == {"cpu", "memory"}
+        assert environment(template)["OMP_NUM_THREADS"] == template["container"]["resources"]["limits"]["cpu"]
 
 
 def test_rank_follows_however_the_steps_before_it_ended(crons):

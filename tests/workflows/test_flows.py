@@ -48,4 +48,8 @@ def test_a_flow_outlasts_a_slow_run_of_all_its_steps(flow):
 def test_only_flows_that_write_the_same_data_exclude_each_other():
     excluding = {(one.name, other.name) for one, other in combinations(FLOWS, 2) if {*one.mutexes} & {*other.mutexes}}
     assert excluding == {("embedding", "rank"), ("rank", "train")}
-    assert all(flow.mutexes for flow in FLOWS)
+
+
+@pytest.mark.parametrize("flow", FLOWS, ids=BY_NAME)
+def test_a_flow_excludes_itself_with_no_more_mutexes_than_argo_3_6_releases(flow):
+    assert len(flow.mutexes) in (1, 2)

@@ -9,11 +9,9 @@ from hera.workflows import DAG, Container, CronWorkflow, Parameter, Task
 from hera.workflows import models as argo
 
 from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, RETRIES, Flow, Step
-from r4_workflows.installation import Installation
+from r4_workflows.installation import CORES, Installation
 
 _MEMORY_LIMIT_FACTOR = 4
-# Steps start a worker for each core they may use, so on a large node only a limit keeps their memory as measured.
-_CORES = 2
 _USER = 1000
 _CLAIMS = ("juicefs", "nfs")
 
@@ -39,8 +37,9 @@ def manifest(flow: Flow, installation: Installation) -> dict[str, Any]:
         entrypoint="flow",
         active_deadline_seconds=flow.deadline_seconds,
         # Forbid does not hold back a workflow submitted by hand, nor another flow with the same step.
-        synchronization=argo.Synchronization(mutexes=[argo.Mutex(name=f"{name}-{step}") for step in flow.mutexes]),
-        ttl_strategy=argo.TTLStrategy(seconds_after_success=3600, seconds_after_failure=86400),
+        synchronization=argo.Synchronization(mutexes=[argo.Mutex(name=f"{name}-{lock}") for lock in flow.mutexes]),
+        # Completion, since Argo does not count a workflow that ends in Error as a failure.
+        ttl_strategy=argo.TTLStrategy(seconds_after_success=3600, seconds_after_completion=86400),
         service_account_name=f"{name}-workflow",
         security_context=argo.PodSecurityContext(
             run_as_non_root=True,
@@ -98,7 +97,7 @@ def _container(step: Step, installation: Installation) -> Container:
         resources=argo.ResourceRequirements(
             requests={"cpu": argo.Quantity("100m"), "memory": argo.Quantity(f"{step.memory_mib}Mi")},
             limits={
-                "cpu": argo.Quantity(str(_CORES)),
+                "cpu": argo.Quantity(str(CORES)),
                 "memory": argo.Quantity(f"{step.memory_mib * _MEMORY_LIMIT_FACTOR}Mi"),
             },
         ),

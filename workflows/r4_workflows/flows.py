@@ -35,12 +35,16 @@ class Flow:
 
     @property
     def mutexes(self) -> list[str]:
-        """Each step is the one writer of its data, so flows that share a step exclude each other."""
-        return sorted(step.name for step in self.steps)
+        """Each step is the one writer of its data, so flows that share a step exclude each other.
+
+        No more than are needed: Argo before 3.6.8 does not release them all when a workflow holds three.
+        """
+        shared = (step.name for step in self.steps if sum(step in flow.steps for flow in FLOWS) > 1)
+        return sorted(shared) or [self.name]
 
     @property
     def deadline_seconds(self) -> int:
-        """Leaves as much again for retries and for waiting on a mutex."""
+        """Leaves as much again for retries. Argo starts counting once the mutexes are held."""
         return 2 * sum(step.deadline_seconds for step in self.steps)
 
 

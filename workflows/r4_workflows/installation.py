@@ -8,6 +8,8 @@ from r4_common.errors import R4Error
 
 IMAGE_PREFIX = "localhost/r4"
 MOST_SHARDS = 64
+# Steps start a worker for each core they may use, so on a large node only a limit keeps their memory as measured.
+CORES = 2
 # Argo allows a CronWorkflow's name 52 characters, and a Service's must start with a letter.
 _NAME = re.compile(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?")
 
@@ -44,6 +46,8 @@ class Installation:
             "JUICEFS_ROOT_DIRECTORY": "/juicefs",
             "KNOWLEDGE_BASE_API_URL": f"http://{self.name}-server:3010",
             "NFS_ROOT_DIRECTORY": "/nfs",
+            # BLAS and torch would start a thread for each of the node's cores, and spin against the CPU limit.
+            "OMP_NUM_THREADS": str(CORES),
             "R4_HOME": "/tmp/r4",
             "R4_LOG_FORMAT": "json",
             "XDG_CACHE_HOME": "/nfs/cache",

@@ -50,7 +50,7 @@
 
 {{- define "r4.stepEnv" -}}
 {{- $url := .Values.apiUrl | default (printf "http://%s-server:3010" (include "r4.name" .)) -}}
-{{ include "r4.env" (list . (dict "KNOWLEDGE_BASE_API_URL" $url)) }}
+{{ include "r4.env" (list . (dict "KNOWLEDGE_BASE_API_URL" $url "OMP_NUM_THREADS" 2)) }}
 {{- end }}
 
 {{- define "r4.shardEnv" -}}

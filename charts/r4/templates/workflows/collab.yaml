@@ -59,7 +59,7 @@ spec:
       failFast: false
       name: flow
     ttlStrategy:
-      secondsAfterFailure: 86400
+      secondsAfterCompletion: 86400
       secondsAfterSuccess: 3600
     volumes: {{- include "r4.volumes" . | nindent 6 }}
     affinity: {{- include "r4.affinity" . | nindent 6 }}

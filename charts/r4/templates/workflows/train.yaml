@@ -24,7 +24,6 @@ spec:
     synchronization:
       mutexes:
       - name: {{ $name }}-rank
-      - name: {{ $name }}-train
     templates:
     - activeDeadlineSeconds: 1800
       container:
@@ -106,7 +105,7 @@ spec:
       failFast: false
       name: flow
     ttlStrategy:
-      secondsAfterFailure: 86400
+      secondsAfterCompletion: 86400
       secondsAfterSuccess: 3600
     volumes: {{- include "r4.volumes" . | nindent 6 }}
     affinity: {{- include "r4.affinity" . | nindent 6 }}
