@@ -1,0 +1,102 @@
+"""Writes the fixtures of a new format version: `python -m tests.stored.make tests/stored/format-N`.
+
+Never run it on a released version's folder: those files stand for what users have stored.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.newsroom import TOPICS, open_newsroom, topic_of
+from r4_cli.session import open_knowledge
+from r4_common import clock
+from r4_common.records import Extraction, Feed, Feedback, Poll
+from r4_common.vectors import unit
+
+NOW = 1_800_000_000
+# The vectors are made up and small, so that the files are; this encoder is never loaded.
+VARIABLES = {"EMBEDDING_METHOD": "made-up", "R4_NOW": str(NOW)}
+QUESTIONS = [
+    "top -n 30 --json",
+    "--user second top -n 5 --json",
+    "feeds list --json",
+    "interests list --json",
+    "mute list --json",
+    "models list --json",
+    "users export default",
+    *(
+        f"collab recommend --user u1 -n 3 --model {model}"
+        for model in ("llr", "vav", "graph", "als", "blend", "stream")
+    ),
+]
+
+
+def r4(line):
+    done = subprocess.run(
+        [sys.executable, "-m", "r4_cli", *line.split()], stdout=subprocess.PIPE, text=True, check=True
+    )
+    return done.stdout
+
+
+def fill(knowledge, newsroom, chance):
+    def vector(url):
+        return unit(np.array([(topic == topic_of(url)) + chance.gauss(0, 0.4) for topic in range(4 * TOPICS)], "f4"))
+
+    second = knowledge.as_reader("second")
+    knowledge.subscribe(newsroom.subscriptions)
+    second.subscribe(newsroom.subscriptions)
+    items = []
+    for url, listed in newsroom.publish(240, NOW - 12 * clock.DAY, NOW - 6 * clock.DAY).items():
+        knowledge.record_polls([Poll(Feed(url), listed)])
+        items += listed
+    knowledge.save_vectors("feed", {item.url: vector(item.url) for item in items})
+    knowledge.save_extracted([Extraction(items[0].url, "<p>A whole page.</p>", "A whole page.")])
+    knowledge.save_vectors("page", {items[0].url: vector(items[0].url)})
+    second.give_feedback(Feedback(item.url, "open") for item in items[:10])
+    # A taste for the oldest on the screen, which the prior lacks, so that a model is promoted.
+    for visit in range(80):
+        moment = NOW - (80 - visit) * clock.HOUR
+        seen = sorted(chance.sample(items, 6), key=lambda item: item.published_at)
+        items.remove(seen[0])
+        reactions = [Feedback(seen[0].url, "finish", moment + 9), Feedback(seen[0].url, "star", moment + 9)]
+        knowledge.give_feedback([*(Feedback(item.url, "show", moment) for item in seen), *reactions[: 1 + visit % 2]])
+    knowledge.add_preference("muted_words", "comet")
+
+
+def main(folder):
+    folder.mkdir()
+    chance = random.Random(1)
+    with TemporaryDirectory() as scratch, clock.set_to(NOW):
+        home, events = Path(scratch, "home"), Path(scratch, "events.csv")
+        os.environ |= VARIABLES | {"R4_HOME": str(home)}
+        r4("users add second")
+        with open_newsroom(4) as newsroom:
+            with open_knowledge() as knowledge:
+                fill(knowledge, newsroom, chance)
+            r4("run --no-crawl")
+        rows = (
+            f"u{user},{chance.choice(['view', 'view', 'buy'])},i{user % 3}{chance.randrange(12)},{NOW - 60 * step}\n"
+            for user in range(200)
+            for step in range(12)
+        )
+        events.write_text("user,action,item,timestamp\n" + "".join(rows))
+        r4(f"collab import {events}")
+        r4("collab build --primary buy")
+        r4("collab update")
+        answers = {question: r4(question) for question in QUESTIONS}
+        parsed = {line: text if line.startswith("collab") else json.loads(text) for line, text in answers.items()}
+        (folder / "answers.json").write_text(json.dumps({"variables": VARIABLES, "answers": parsed}))
+        r4(f"backup {folder / 'backup.tar.gz'}")
+        with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:
+            archive.add(home, ".")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,70 @@
+"""What each release stored opens whole. The fixtures are made up, and are never written again."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from r4_cli.main import main
+from r4_common import clock
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+def release(request, monkeypatch):
+    recorded = json.loads((request.param / "answers.json").read_text())
+    for name, value in recorded["variables"].items():
+        monkeypatch.setenv(name, value)
+    with clock.set_to(int(recorded["variables"]["R4_NOW"])):
+        yield request.param, recorded["answers"]
+
+
+@pytest.fixture
+def r4(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as exit_:
+            main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert exit_.value.code == 0, printed.err
+        assert "warning" not in printed.err
+        return printed.out
+
+    return run
+
+
+def holds(now, then):
+    """A later release may add fields."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+def items_and_sources(table):
+    return [(row[1], row[4]) for row in (line.split(",") for line in table.splitlines())]
+
+
+def check(r4, answers):
+    for question, then in answers.items():
+        now = r4(*question.split())
+        if isinstance(then, str):
+            assert items_and_sources(now) == items_and_sources(then), question
+        else:
+            assert holds(json.loads(now), then), question
+    for stage in ("embedding", "recall", "prerank", "rank"):
+        r4(stage, "--force")
+    assert {entry["method"] for entry in json.loads(r4("top", "--json"))} == {"personal model 1"}
+
+
+def test_a_stored_home_opens(release, r4, home):
+    folder, answers = release
+    home.mkdir()
+    subprocess.run(["tar", "-xf", folder / "home.tar.xz", "-C", home], check=True)
+    check(r4, answers)
+
+
+def test_a_stored_backup_opens_in_either_store(release, either_store, r4):
+    folder, answers = release
+    r4("restore", folder / "backup.tar.gz")
+    check(r4, answers)
