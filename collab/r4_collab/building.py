@@ -69,13 +69,14 @@ def read_log(settings: Settings, options: BuildOptions, scratch: Path) -> tuple[
     if not revision.end:
         raise EmptyLogError
     with spilling_database(settings, scratch) as database:
-        database.read_parquet([str(path) for path in (scratch / "log").iterdir()]).create_view("log")
+        files = [str(path) for path in (scratch / "log").iterdir()]
+        database.read_parquet(files, hive_partitioning=False).create_view("log")
         data = number_events(database, options.primary)
     if set(data.catalog.actions) <= set(DISLIKES):
         raise EmptyLogError
     if options.primary in DISLIKES:
         raise R4Error(f"{options.primary!r} marks what users do not want. Choose another primary action.")
-    require_actions(data.catalog, [options.primary, options.view_action, *(options.secondary or ())])
+    require_actions(data.catalog, [options.primary, options.view_action, *(options.secondary or ()), *options.weights])
     return revision, data
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import compress
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from r4_collab.reading import github, naming, read_file, read_table
 from r4_collab.reading.cleaning import as_text
 from r4_collab.reading.columns import find_item_column
 from r4_collab.reading.files import File, list_files
+from r4_collab.reading.objects import SPARSE
 from r4_common import clock
 from r4_common.console import progress
 from r4_common.settings import Settings
@@ -60,7 +62,11 @@ def import_items(settings: Settings, addresses: Sequence[str | Path], options: R
     for file in _list(addresses, options):
         with naming(file):
             table = read_table(file, options, ("item",), imported.rejected, [])
-            rows = _described(table, options) if table.num_columns else []
+            if not table.num_columns:
+                continue
+            index = find_item_column(table.column_names, options)
+            rows = _described(table, index)
+        imported.notes = list(dict.fromkeys([*imported.notes, f"item from column {table.column_names[index]!r}"]))
         for item, facts in rows:
             if item:
                 updates.append((item, clock.now(), facts))
@@ -85,15 +91,19 @@ def _dated(repository: github.Row) -> tuple[str, int, Facts]:
     return item, time, facts
 
 
-def _described(table: Table, options: ReadOptions) -> list[tuple[str, Facts]]:
-    index = find_item_column(table.column_names, options)
+def _described(table: Table, index: int) -> list[tuple[str, Facts]]:
     items = as_text(table.column(index)).to_pylist()
     columns = {
         name.strip(): _values(table.column(number))
         for number, name in enumerate(table.column_names)
         if number != index and name.strip()
     }
-    return [(item, {name: values[row] for name, values in columns.items()}) for row, item in enumerate(items)]
+    described = [(item, {name: values[row] for name, values in columns.items()}) for row, item in enumerate(items)]
+    if table.schema.metadata == SPARSE:
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            for _, facts in compress(described, column.is_null().to_pylist()):
+                facts.pop(name.strip(), None)
+    return described
 
 
 def _values(column: pa.ChunkedArray) -> list[object]:

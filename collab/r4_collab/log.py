@@ -31,8 +31,8 @@ _LARGEST_MERGE = 200_000
 # A file may rightly hold one row several times, so the n-th copy is new only if the log has fewer than n.
 _KNOWN = """
 WITH held AS (
-    SELECT "user", action, item, timestamp, score, count(*) AS copies FROM read_parquet($files)
-    WHERE timestamp BETWEEN $first AND $last GROUP BY ALL
+    SELECT "user", action, item, timestamp, score, count(*) AS copies
+    FROM read_parquet($files, hive_partitioning = false) WHERE timestamp BETWEEN $first AND $last GROUP BY ALL
 )
 SELECT offered.n FROM offered JOIN held
     ON offered."user" = held."user" AND offered.action = held.action AND offered.item = held.item

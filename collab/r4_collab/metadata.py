@@ -19,6 +19,7 @@ Facts: TypeAlias = dict[str, Any]
 Metadata: TypeAlias = Mapping[str, Facts]
 
 _FILTER = re.compile(r"([^<>=!]+)(<=|>=|!=|=|<|>)(.*)", re.DOTALL)
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")
 _COMPARISONS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -52,7 +53,7 @@ def update_metadata(settings: Settings, updates: Iterable[tuple[str, int, Facts]
 
 def as_number(value: object) -> float | None:
     try:
-        number = float(str(value))
+        number = float(_DECIMAL_COMMA.sub(r"\1.\2", str(value)))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -78,7 +79,11 @@ class Filters:
         if sign in _COMPARISONS:
             if (limit := as_number(wanted)) is None:
                 raise R4Error(f"The filter {condition!r} compares with {wanted!r}. Give a number.")
-            values = [text for text in index if (n := as_number(text)) is not None and _COMPARISONS[sign](n, limit)]
+            if not (numbers := {text: number for text in index if (number := as_number(text)) is not None}):
+                raise R4Error(
+                    f"The field {field!r} holds text such as {min(index)[:50]!r}. Import it as plain numbers."
+                )
+            values = [text for text, number in numbers.items() if _COMPARISONS[sign](number, limit)]
         else:
             values = [text.strip().casefold() for text in wanted.split("|")]
         found = {item for value in values for item in index.get(value, ())}

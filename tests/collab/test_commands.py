@@ -91,3 +91,9 @@ create_command(), create_app(Settings.from_environment())
 print(*{"torch", "pymongo", "jinja2", "nh3", "lxml", "numba", "duckdb", "pyarrow", "lightgbm"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+def test_flags_that_would_do_nothing_are_refused(collab, home, tmp_path):
+    built(EVENTS, home, models=())
+    assert "no action 'veiw'" in collab("build", "--models", "graph", "--weight", "veiw=1,0,1", code=1).err
+    assert "r4 collab build" in collab("export", "--files", tmp_path / "out", code=1).err

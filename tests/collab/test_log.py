@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
+from r4_collab.builds import current_manifest
 from r4_collab.events import from_table, to_table
 from r4_collab.log import EventLog, erase_user
 from r4_collab.model import Event
 from r4_common.errors import R4Error
+from support.shop import built
 
 
 def view(user, item="i", time=1):
@@ -59,6 +61,12 @@ def test_erasing_leaves_no_trace_of_the_name_and_keeps_the_others(log, settings)
     assert from_table(log.follow()[0]) == [view("b")]
     assert log.revision() != before
     assert not any(b"ada-lovelace" in path.read_bytes() for path in log.folder.iterdir())
+
+
+def test_the_name_of_the_home_is_not_read_as_a_column(tmp_path):
+    settings = built([view("a"), view("a", "j")], tmp_path / "item=z", models=())
+    assert current_manifest(settings).items == 2
+    assert EventLog(settings).append(to_table([view("a")]), skip_known=True) == 0
 
 
 def test_a_newer_format_is_refused(log):

@@ -46,6 +46,9 @@ SAME = {
     "title": "Export of 12 March, all shops\n\n" + CLEAN,
     "capitals": CLEAN.replace("view", "View").replace("user,", "User ID,").replace("item,", "ProductId,"),
     "spaces": CLEAN.replace(",", " , "),
+    "quotes after spaces": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
+    "title in brackets": "[Export]\n" + CLEAN,
+    "digits": with_times("202103120503", "20210312050400"),
     "header repeated": CLEAN + CLEAN.splitlines()[0],
     "milliseconds": with_times("1615525380000", "1615525440999"),
     "ISO": with_times("2021-03-12T05:03:00Z", "2021-03-12 06:04:00+01:00"),
@@ -158,3 +161,50 @@ def test_metadata_is_merged_field_by_field(write, settings):
     imported = import_items(settings, [write('{"item": "007", "tags": ["a", "b"], "price": null}\n{"price": 1}')])
     assert (imported.added, imported.rejected.count) == (1, 1)
     assert read_metadata(settings) == {"007": {"url": "https://a.example", "tags": ["a", "b"]}, "7": {"price": "4"}}
+
+
+def test_a_key_that_a_json_row_lacks_keeps_its_value(write, settings):
+    import_items(settings, [write("item,title,price\na,Tea,3\nb,Saw,4\n")])
+    import_items(settings, [write('{"item": "a", "price": 5}\n{"item": "b", "title": "Axe"}')])
+    assert read_metadata(settings) == {"a": {"title": "Tea", "price": "5"}, "b": {"title": "Axe", "price": "4"}}
+
+
+def test_a_sku_is_the_id_rather_than_the_products_name(write, settings):
+    imported = import_items(settings, [write("product,sku\nEarl Grey,007\n")])
+    assert (read_metadata(settings), imported.notes) == ({"007": {"product": "Earl Grey"}}, ["item from column 'sku'"])
+    assert events_in(write("customer,page,sku\nu,checkout,007\n")) == [Event("u", "view", "007")]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+@pytest.mark.parametrize("last", ["plain", '"14 inch'])
+def test_a_stray_quotation_mark_in_an_unused_column_swallows_no_rows(write, end, last):
+    with pytest.raises(R4Error, match=r"quotation mark.*line 2"):
+        events_in(write(end.join(["user,item,title", 'a,x,"12 inch', "b,y,plain", f"c,z,{last}", ""])))
+
+
+def test_a_quoted_cell_may_span_lines(write):
+    assert len(events_in(write('"Our" shop\nuser,item,title\na,x,"12"" pan,\nwith, a lid"\nb,y,12" pan\n'))) == 2
+
+
+def test_ids_with_a_prefix_are_no_header(write):
+    assert len(events_in(write("user:1,item:2\nuser:3,item:4\n"), user_column="0", item_column="1")) == 2
+    assert events_in(write("user_id:token\titem_id:token\trating:float\nu\ti\t4\n")) == [Event("u", "rate", "i", 0, 4)]
+
+
+def test_an_action_flag_that_is_not_used_is_mentioned(write):
+    assert any("--action" in note for note in read_events(write(CLEAN), ReadOptions(action="purchase")).notes)
+
+
+def test_odd_layouts_get_a_message(write):
+    with pytest.raises(R4Error, match="header"):
+        events_in(write("\n" * 40 + CLEAN))
+    for delimiter in "\n§":
+        with pytest.raises(R4Error, match="--delimiter"):
+            events_in(write(CLEAN), delimiter=delimiter)
+
+
+def test_a_json_list_or_object_is_no_id(write):
+    rows = [{"user": {"id": 1}, "item": "a"}, {"user": "u", "item": [1, 2]}, {"user": "{0a-1b}", "item": "[x]"}]
+    reading = read_events(write(json.dumps(rows)))
+    assert from_table(reading.events) == [Event("{0a-1b}", "view", "[x]")]
+    assert reading.rejected.causes == {"with a list or an object for an id": 2}

@@ -57,3 +57,14 @@ def test_a_key_of_something_else_is_not_overwritten(collab, home, url, client):
     collab("export", "--redis", url, "--prefix", "vav:")
     assert (client.get("a"), client.llen("vav:a")) == ("precious", 2)
     assert "Check its address" in collab("export", "--redis", "localhost", code=1).err
+
+
+def test_only_a_list_of_neighbours_is_taken_over(collab, home, url, client):
+    built([*EVENTS, Event("u2", "view", "r4:vav-keys:"), Event("u2", "view", "r4:vav-build:")], home, models=("vav",))
+    client.rpush("a", "send the invoice")
+    assert "prefix" in collab("export", "--redis", url, code=1).err
+    assert client.lpop("a") == "send the invoice"
+    client.rpush("a", "old-3")
+    for _ in range(2):
+        assert "3 lists" in collab("export", "--redis", url).out
+    assert client.lindex("a", 0) == "c d-2"

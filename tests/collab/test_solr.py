@@ -6,8 +6,11 @@ import httpx
 import pytest
 
 from r4_collab.api import BuildOptions, Event, build, erase_user
+from r4_collab.exports.solr import Solr
+from r4_collab.model import Query
+from r4_collab.models import llr
 from support.services import SERVICES, free_port, missing, running, wait_until
-from support.shop import built
+from support.shop import built, fitted
 
 ODD = ["a b", 'say "hi"', "x:(y OR *)", "${q}", "back\\slash", "{!lucene}", "007", "é,;"]
 EVENTS = [
@@ -72,6 +75,15 @@ def test_export_and_query_keep_every_id(collab, home, solr):
     collab("export", "--solr", solr)
     assert document(solr, "gone") is None
     assert "running core" in collab("export", "--solr", solr + "-missing", code=1).err
+
+
+def test_solr_is_not_asked_to_offer_a_search_term(tmp_path, monkeypatch):
+    history, asked = [Event("viewer", "view", "p"), Event("viewer", "search", "cheap")], []
+    monkeypatch.setattr(Solr, "_call", lambda *call: asked.append(call[-1]) or {"response": {"docs": []}})
+    model = fitted(llr, EVENTS + history, tmp_path, primary="purchase")
+    Solr("http://127.0.0.1/solr/items", model).recommend(Query(history=history), 5)
+    query = asked[0]["query"]["lucene"]["query"]
+    assert [clause in query for clause in ('id:"p"', 'links:"cheap"', 'id:"cheap"')] == [True, True, False]
 
 
 def test_solr_loads_the_jobs_documents_as_the_manual_says(collab, solr, tmp_path):

@@ -40,7 +40,7 @@ def import_items(
 
     options = ReadOptions(item_column=item_column, delimiter=delimiter, encoding=encoding)
     imported = importing.import_items(Settings.from_environment(), files, options)
-    log_reading([], imported.rejected.lines())
+    log_reading(imported.notes, imported.rejected.lines())
     print(f"{imported.added:,} items described, {imported.rejected.count:,} rows rejected")
 
 

@@ -22,6 +22,7 @@ from r4_collab.models.vav import Vav
 from r4_collab.reading.files import locate
 from r4_common.batches import batches
 from r4_common.console import progress
+from r4_common.errors import R4Error
 from r4_common.files import replacing
 
 RowFormat: TypeAlias = Literal["jsonl", "parquet"]
@@ -46,6 +47,8 @@ def export_files(build: Build, models: Sequence[str], metadata: Metadata, folder
         names += [f"graph-items.{form}", f"graph-users.{form}"]
         _write_rows(f"{folder}/{names[-2]}", ["source_item"], _neighbour_rows(build.typed(Graph), metadata), form)
         _write_rows(f"{folder}/{names[-1]}", ["user", "list"], _user_rows(build, metadata), form)
+    if not names:
+        raise R4Error("The latest build has none of llr, vav and graph. Run `r4 collab build` with one of them.")
     return names
 
 

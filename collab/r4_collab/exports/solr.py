@@ -68,7 +68,7 @@ class Solr:
                 # A document does not hold its links' strengths, so each stands for an equal part of its item's vote.
                 clauses += [
                     (linked * count / np.sqrt(LINKS_PER_ITEM), field, items[item]),
-                    (own * count, "id", items[item]),
+                    (own * count * llr.catalog.offerable[item], "id", items[item]),
                 ]
         clauses = sorted((clause for clause in clauses if clause[0] > 0), reverse=True)[:_MOST_CLAUSES]
         if not clauses or query.among == frozenset():

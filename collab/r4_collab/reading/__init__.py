@@ -1,6 +1,7 @@
 """Reads users' log files: CSV, TSV, JSON lines, Parquet and GH Archive, compressed or in folders."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -76,7 +77,7 @@ def read_table(
         start = text.read(4096).lstrip()
     if not start:
         return pa.table({})
-    if not start.startswith(("{", "[")):
+    if not re.match(r"\{|\[\s*([\[\]{]|$)", start):
         return read_delimited(file, options, required, rejected)
     with file.text(options.encoding) as text:
         rows = read_objects(text, rejected)

@@ -8,6 +8,7 @@ from r4_collab.events import SCHEMA, Table
 from r4_collab.model import LATEST_TIME, MAX_ID_LENGTH
 from r4_collab.read_options import EXAMPLES_SHOWN, ReadOptions, Rejected
 from r4_collab.reading.columns import find_columns, plain
+from r4_collab.reading.objects import SPARSE
 from r4_collab.reading.times import seconds_expression
 
 _JUDGED = r"""
@@ -21,6 +22,8 @@ FROM (
         WHEN action = '' THEN 'without an action'
         WHEN greatest(length("user"), length(item), length(action)) > {longest} THEN 'with an id that is too long'
         WHEN regexp_matches("user" || item || action, '[\x00-\x1f]') THEN 'with a control character in an id'
+        WHEN $is_json AND (regexp_matches("user", $nested) OR regexp_matches(item, $nested))
+            THEN 'with a list or an object for an id'
         WHEN regexp_full_match("user", '{rounded}') OR regexp_full_match(item, '{rounded}')
             THEN 'with an id that a spreadsheet has rounded'
         WHEN time = '' AND $timed THEN 'without a time'
@@ -69,7 +72,8 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table
         # A header comes again where files were joined; a file without one has only numbers for names.
         header = {f"{role}_name": names[columns[role]].strip("0123456789 ") for role in ("user", "item")}
         timed = bool(pc.any(pc.not_equal(raw["time"], "")).as_py())
-        judged = database.sql(sql, params={**header, "timed": timed}).to_arrow_table()
+        nesting = {"is_json": table.schema.metadata == SPARSE, "nested": r'^(\[["{\]]|\{["}])'}
+        judged = database.sql(sql, params={**header, **nesting, "timed": timed}).to_arrow_table()
 
     bad = judged.filter(pc.field("cause") != "")
     for row in bad.slice(0, EXAMPLES_SHOWN).to_pylist():
@@ -78,4 +82,6 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table
     notes = [f"{role} from column {names[index]!r}" for role, index in columns.items() if plain_names[index] != role]
     notes = [note for note in notes if note != "time from column 'timestamp'"]
     notes += [time_note] if "action" in columns else [time_note, f"no action column, so every event is a {action!r}"]
+    if options.action and "action" in columns:
+        notes.append(f"the actions of column {names[columns['action']]!r}, and not --action")
     return judged.filter(pc.field("cause").is_null()).select(SCHEMA.names).cast(SCHEMA), notes

@@ -12,9 +12,11 @@ def _with_ids(nouns: str) -> list[str]:
     return [noun + ending for noun in nouns.split() for ending in ("id", "")]
 
 
+_OTHER_ITEMS = "article content movie book track video repo page"
+# Of several in one file, the earliest here wins.
 _SPELLINGS = {
     "user": [*_with_ids("user customer visitor person reader member client account actor"), "uid", "username"],
-    "item": [*_with_ids("item product article content movie book track video repo page"), "iid", "sku", "asin", "url"],
+    "item": ["itemid", "item", "productid", "sku", "asin", "iid", "product", *_with_ids(_OTHER_ITEMS), "url"],
     "action": "action actiontype eventtype eventname event behavior behaviour behaviortype interaction type".split(),  # noqa: SIM905
     "time": "timestamp eventtime datetime createdat eventtimestamp timestampms unixtime ts date time".split(),  # noqa: SIM905
     "score": ["score", "rating", "stars", "eventvalue"],
@@ -28,7 +30,7 @@ def given_columns(options: ReadOptions) -> dict[str, str]:
 
 def plain(name: str) -> str:
     # RecBole writes a type after a colon, as in `user_id:token`.
-    return re.sub(r"[\W_]", "", name.partition(":")[0].lower())
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().lower())
 
 
 def match_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]:

@@ -16,6 +16,8 @@ from r4_common.errors import R4Error
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 _SPACE = re.compile(r"[\s,]*")
 _ROWS_PER_CHUNK = 50_000
+SPARSE = {b"null": b"absent"}
+"""Marks a table in which null is a key that the row lacks. JSON's own null is empty text there."""
 
 
 def read_objects(text: TextIO, rejected: Rejected) -> Iterator[dict[str, Any]]:
@@ -49,14 +51,15 @@ def tabulate(rows: Iterable[dict[str, Any]]) -> Table:
     remaining, chunks = iter(rows), []
     while chunk := list(islice(remaining, _ROWS_PER_CHUNK)):
         names = dict.fromkeys(name for row in chunk for name in row)
+        columns = {name: [_text(row[name]) if name in row else None for row in chunk] for name in names}
         chunks.append(
-            pa.table({name: pa.array([_text(row.get(name)) for row in chunk], pa.string()) for name in names})
+            pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()}, metadata=SPARSE)
         )
     return pa.concat_tables(chunks, promote_options="default") if chunks else pa.table({})
 
 
-def _text(value: object) -> str | None:
+def _text(value: object) -> str:
     if isinstance(value, str):
         # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
         return value if value.isascii() else value.encode(errors="replace").decode()
-    return None if value is None else json.dumps(value)
+    return "" if value is None else json.dumps(value)

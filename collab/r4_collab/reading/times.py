@@ -21,7 +21,7 @@ _NUMBER = "try_cast(time AS DOUBLE)"
 # The first branch only spares the commonest kind the patterns below.
 _KIND = rf"""CASE
     WHEN strlen(time) IN (9, 10) AND try_cast(time AS UBIGINT) >= 100000000 THEN 's'
-    WHEN regexp_full_match(time, '(19|20)\d\d[01]\d[0-3]\d([0-2]\d[0-5]\d[0-5]\d)?') THEN 'compact'
+    WHEN regexp_full_match(time, '(19|20)\d\d[01]\d[0-3]\d([0-2]\d([0-5]\d){{1,2}})?') THEN 'compact'
     WHEN regexp_full_match(time, '\d+(\.\d*)?') THEN
         CASE WHEN {_NUMBER} < 1e11 THEN 's' WHEN {_NUMBER} < 1e14 THEN 'ms'
             WHEN {_NUMBER} < 1e17 THEN 'us' ELSE 'ns' END
@@ -49,7 +49,7 @@ def seconds_expression(database: duckdb.DuckDBPyConnection, options: ReadOptions
 
     kinds = database.execute(f"SELECT {_KIND} AS kind, min(time), max(time) FROM raw GROUP BY 1 ORDER BY 1").fetchall()
     readings = {unit: (name, formula.format(_NUMBER)) for unit, (name, formula) in _UNITS.items()}
-    readings["compact"] = "digits (YYYYMMDD)", "epoch(try_strptime(time, ['%Y%m%d%H%M%S', '%Y%m%d'])::TIMESTAMPTZ)"
+    readings["compact"] = "digits (YYYYMMDD)", "epoch(try_strptime(rpad(time, 14, '0'), '%Y%m%d%H%M%S')::TIMESTAMPTZ)"
     readings["text"] = (
         f"ISO 8601 or words ({options.timezone} unless they name a zone)",
         rf"""epoch(coalesce(
