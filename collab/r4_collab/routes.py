@@ -24,8 +24,12 @@ def create_router(settings: Settings, extra_models: ExtraModels | None = None) -
 
     @cache
     def recommender() -> "Recommender":
+        from threadpoolctl import threadpool_limits
+
         from r4_collab.recommender import Recommender
 
+        # A request's matrices are small, and on a busy machine BLAS's threads wait for each other.
+        threadpool_limits(1, "blas")
         return Recommender(settings, extra_models)
 
     def described(results: Sequence[Recommendation], offset: int = 0) -> list[dict[str, object]]:
