@@ -60,6 +60,8 @@ class History:
                 (liked if acts[0][1] > 0 else disliked)[row] = acts
             if not impression.forgotten:
                 shown += [(row, moment) for moment in impression.shown_at]
+        self.opened = {impression.article.url for impression in impressions if impression.opened_at}
+        """A liked article that is not among them was only starred."""
         self.liked, self.disliked = Reading(catalog, liked), Reading(catalog, disliked)
         self.reads = Tally(catalog, [(row, min(acts)[0]) for row, acts in liked.items()])
         self.refusals = Tally(catalog, [(row, acts[0][0]) for row, acts in disliked.items()])

@@ -32,6 +32,10 @@ class Model:
     rival_auc: float = 0.0
     recipe: int = RECIPE
 
+    @property
+    def is_crowds(self) -> bool:
+        return any(name.startswith("crowd_") for name in self.features)
+
     def correction(self, features: Features) -> Floats:
         matrix = np.column_stack([features[name] for name in self.features])
         return np.asarray(self._booster.predict(matrix, raw_score=True, num_threads=1), np.float32)

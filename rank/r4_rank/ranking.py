@@ -58,7 +58,7 @@ class Ranking:
         """
         prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
         scores = scorer.scores(self.features, prior)
-        if not (scorer.model and self.crowd):
+        if not (scorer.model and scorer.model.is_crowds):
             return scores
         pages = (np.argsort(np.argsort(-prior, kind="stable")) + 1) / _PAGE
         return np.asarray(scores - _HANDICAP * np.log(np.maximum(pages, 1)), np.float32)

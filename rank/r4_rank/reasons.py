@@ -12,7 +12,7 @@ from r4_common.vectors import Floats
 from r4_rank.features import Features
 from r4_rank.similarity import Viewpoint
 
-EXPLORATION = Reason("Something different, outside your usual reading", "exploration")
+EXPLORATION = Reason("Something different, from the articles least like your reading", "exploration")
 _LEAST_LIKENESS = 0.25
 # A weaker likeness to one article is believed where the rest of the reading agrees.
 _LEAST_SHARED_LIKENESS = 0.15
@@ -37,9 +37,12 @@ def reasons(
         if stated >= _LEAST_STATED_LIKENESS:
             interest = view.history.stated[to_stated[index].argmax()]
             causes.append((lift["interest"][index], _stated(interest.kind, interest.label)))
-        if nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS:
+        is_alike = nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS
+        # The term is zero where the time weight leaves likeness out.
+        if is_alike and terms["likeness"][index]:
             read = articles[view.liked_rows[view.to_liked[index].argmax()]]
-            causes.append((lift["likeness"][index], _naming(read, "Because you read “{}”", "similar")))
+            sentence = "Because you read “{}”" if read.url in view.history.opened else "Because you starred “{}”"
+            causes.append((lift["likeness"][index], _naming(read, sentence, "similar")))
         if link := also_read.get(articles[row].url):
             read = articles[row_of[link.because]]
             # These links bring articles in through recall but add nothing to a score, so any real lift comes first.

@@ -23,6 +23,8 @@ class Scorer:
 
 
 def scorer_of(shelf: Shelf, feature_names: Collection[str]) -> Scorer:
+    if shelf.is_damaged():
+        return Scorer(trouble=f"the record of which {shelf.kind} model is in use is damaged")
     if not (version := shelf.state().in_use):
         return Scorer()
     try:

@@ -57,8 +57,14 @@ class Shelf:
         return sorted(int(number) for number in numbers if number.isdecimal())
 
     def state(self) -> State:
+        """Where it is damaged, no version is in use and none is written over."""
+        if self.is_damaged():
+            return State(newest=max(self.versions(), default=NO_MODEL))
         stored = self._read("state.json") or {}
         return State(**{field.name: stored[field.name] for field in fields(State) if field.name in stored})
+
+    def is_damaged(self) -> bool:
+        return (self.folder / "state.json").exists() and self._read("state.json") is None
 
     def stamp(self) -> object:
         """For gates: it changes with the model in use, and with that model's file."""

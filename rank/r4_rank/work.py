@@ -58,7 +58,8 @@ def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours,
         note = f"scored by {scorer.name}"
         if scorer.trouble:
             note += f", as {scorer.trouble}"
-            log.warning("For %s, %s. Run `r4 models rollback` or `r4 train --force`.", knowledge.reader, scorer.trouble)
+            remedy = "Run `r4 train --force`, or choose a version from `r4 models list` with `r4 models rollback --to`"
+            log.warning("For %s, %s. %s.", knowledge.reader, scorer.trouble, remedy)
         placements = ranking.placements(scorer, [candidate.id for candidate in unmuted], also_read)
     if settings.flag("R4_UPLOAD_SCORE", default=True):
         knowledge.place([*placements, *muted])

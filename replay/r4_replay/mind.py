@@ -34,12 +34,13 @@ def read_period(folder: Path) -> Period:
         if len(fields) < 5 or any(fields[5:]) or not all(fields[:2]):
             raise R4Error(f"{place} is not id, user, time, history and impressions. Separate these five with tabs.")
         key, reader, time, history, impressions = fields[:5]
+        at = _seconds(time, place)
         labels = [item.rpartition("-") for item in impressions.split()]
         if not all(article and label in ("0", "1") for article, _, label in labels):
             raise R4Error(f"{place} has an article without -0 or -1. MIND's test set has no clicks: use train and dev.")
         clicked = [article for article, _, label in labels if label == "1"]
-        visits.append(Visit(key, reader, _seconds(time, place), [article for article, _, _ in labels], clicked))
-        earliest[reader] = min((visits[-1].at, history), earliest.get(reader, (visits[-1].at, history)))
+        visits.append(Visit(key, reader, at, [article for article, _, _ in labels], clicked))
+        earliest[reader] = min((at, history), earliest.get(reader, (at, history)))
     # A history has an order but no times: its clicks are put an hour apart, before the reader's first visit.
     histories = {
         reader: [EarlierRead(key, at - HOUR * back) for back, key in enumerate(reversed(history.split()), 1)]
@@ -52,7 +53,9 @@ def _seconds(text: str, place: str) -> int:
     try:
         return int(datetime.strptime(text, _TIME_FORMAT).replace(tzinfo=UTC).timestamp())
     except ValueError:
-        raise R4Error(f"{place} has the time {text[:40]!r}. Write it as MIND does: 11/15/2019 8:55:22 AM.") from None
+        raise R4Error(
+            f"{place} has the time {text[:40]!r}. Write it as MIND does, 11/15/2019 8:55:22 AM, with no header row."
+        ) from None
 
 
 def _rows(file: Path) -> Iterator[tuple[str, list[str]]]:

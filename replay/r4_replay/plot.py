@@ -20,7 +20,8 @@ def draw(bands: list[Band], title: str, file: Path) -> None:
         axes.errorbar(range(len(bands)), means, margins, label=name, marker="o", capsize=2, lw=2.5 if name == R4 else 1)
     axes.axhline(0.5, color="grey", lw=0.5)
     axes.set_xticks(range(len(bands)), [f"{band.clicks_so_far}+\n{band.visits:,}" for band in bands])
-    axes.set(title=title, xlabel="Articles read so far, and visits", ylabel="AUC, with 95% interval")
+    axes.set_title(title, parse_math=False)
+    axes.set(xlabel="Articles read so far, and visits", ylabel="AUC, with 95% interval")
     figure.legend(loc="outside right upper", frameon=False)
     with replacing(file) as draft:
         figure.savefig(draft, format=file.suffix[1:].lower(), dpi=120)

@@ -14,6 +14,7 @@ from r4_common.records import Activity, Impression
 from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
 from r4_rank.history import History
+from r4_rank.model import Model
 from r4_rank.parameters import Parameters
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import Scorer
@@ -45,6 +46,16 @@ def test_without_reading_the_newest_come_first():
 def test_one_click_lifts_its_topic_and_is_named_as_the_reason():
     first = place(spread(5), read([article("space", 77)]))[0]
     assert (topic_of(first.candidate_id), first.reason.text) == ("space", "Because you read “space 77”")
+
+
+def test_an_article_that_was_only_starred_is_not_called_read():
+    first = place(spread(5), [Impression(article("space", 77), starred_at=NOW - 5)])[0]
+    assert first.reason.text == "Because you starred “space 77”"
+
+
+def test_likeness_is_no_reason_where_it_does_not_count():
+    placed = place(spread(5), SPORT_READ[:5], parameters=Parameters(time_weight=1))
+    assert "similar" not in {item.reason.kind for item in placed}
 
 
 def test_a_typed_interest_lifts_its_topic():
@@ -132,9 +143,17 @@ def test_a_crowds_model_orders_the_first_page_but_cannot_fill_it_from_far_below(
     candidates = [article("law", number, age=(number + 1) * HOUR) for number in range(100)]
     history = History(Catalog(candidates), [])
     ranking = Ranking(history, Crowd([]), np.arange(100), NOW, Parameters())
-    likes_old = Scorer("model", SimpleNamespace(correction=lambda features: np.log(features["age"])))
+    likes_old = Scorer("model", SimpleNamespace(is_crowds=True, correction=lambda features: np.log(features["age"])))
     assert np.argsort(-ranking.scores(likes_old))[0] == 19
     assert np.argsort(-ranking.scores(likes_old))[:20].max() < 30
+
+
+def test_a_personal_model_bears_no_handicap_beside_a_crowd(monkeypatch):
+    monkeypatch.setattr(Model, "correction", lambda _, features: 2 * np.log(features["age"]))
+    candidates = [article("law", number, age=(number + 1) * HOUR) for number in range(100)]
+    ranking = Ranking(History(Catalog(candidates), []), Crowd([]), np.arange(100), NOW, Parameters())
+    personal, shared = (Model("", names, NOW, NOW, 9) for names in (["age"], list(ranking.features)))
+    assert [ranking.scores(Scorer("model", model)).argmax() for model in (personal, shared)] == [99, 19]
 
 
 def test_a_neighbour_names_the_article_whose_readers_read_it():

@@ -7,7 +7,7 @@ import pytest
 from r4_common import clock
 from r4_common.clock import HOUR
 from r4_common.records import Feedback
-from support.click_logs import LATER, made_up_visits, write_ebnerd
+from support.click_logs import LATER, made_up_visits, write_ebnerd, write_mind
 from support.reading import NOW, article, browse, offer, spread
 
 
@@ -33,6 +33,17 @@ def test_a_log_gives_scores_figures_a_funnel_and_a_plot(replay, loads, tmp_path)
     status, out, _ = replay(log, "--funnel", 5, "--neighbours", 1, "--plot", plot)
     assert status == 0 and all(text in out for text in ("nDCG@10", "upstream's formula", "Hit rate", "llr × 1"))
     assert len(loads) == 1
+
+
+def test_a_folders_name_is_drawn_as_text(replay, tmp_path):
+    log, plot = write_mind(tmp_path / r"$\x$", made_up_visits(readers=1)[:9], ("train",)), tmp_path / "plot.svg"
+    assert replay(log, "--plot", plot)[0] == 0 and r"$\x$, solo" in plot.read_text()
+
+
+def test_a_file_that_cannot_be_written_is_refused_before_the_work(replay, loads, tmp_path):
+    log = write_mind(tmp_path, made_up_visits(readers=1))
+    status, _, message = replay(log, "--scores", log / "train" / "news.tsv" / "out" / "scores.csv")
+    assert status == 1 and "cannot be written" in message and not loads
 
 
 def test_without_a_folder_it_tells_the_reader_whether_they_gain(replay, knowledge, home):

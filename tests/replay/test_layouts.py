@@ -66,6 +66,7 @@ def test_a_spreadsheets_quoting_is_undone(tmp_path):
         (ROW.replace("\t", ","), "line 1, is not id, user, time"),
         (ROW.replace("N1-1 N2-0", "N1 N2"), "test set has no clicks"),
         (ROW + ROW.replace("11/15", "15/11"), "line 2, has the time '15/11/2019"),
+        ("id\tuser\ttime\thistory\timpressions\n" + ROW, "line 1, .* no header row"),
         (ROW.replace("2019", "9999"), "after 2240"),
         (ROW * 2, "impression 1 2 times"),
         (ROW.encode("utf-16"), "not UTF-8"),
@@ -106,6 +107,21 @@ def test_a_periods_history_is_unknown_before_it_begins(tmp_path):
     assert not before and [(item.opened_at, item.finished_at, item.read_seconds) for item in after] == [
         (START, START, 40)
     ]
+
+
+def test_a_publication_time_dates_an_article_unless_it_was_shown_earlier(tmp_path):
+    early, late, undated = map(int, VISITS[0].shown[:3])
+    articles = {
+        "article_id": pa.array([early, late, undated, 9999], pa.int32()),
+        "title": ["a", "b", "c", "never shown"],
+        "subcategory": pa.array([[7], [], None, []], pa.list_(pa.int16())),
+        "published_time": pa.array([START - 50, START + 50, None, START - 9], pa.timestamp("s")),
+    }
+    pq.write_table(pa.table(articles), write_ebnerd(tmp_path, VISITS) / "articles.parquet")
+    catalog = World(read_log(tmp_path)).catalog
+    rows = [catalog.row_of[str(key)] for key in (early, late, undated, 9999)]
+    assert (catalog.born[rows] - START).tolist() == [-50, 0, 0, -9]
+    assert catalog.articles[rows[0]].keywords == ["7"]
 
 
 def test_a_log_past_the_limit_is_refused_and_a_sample_of_it_is_not(tmp_path, monkeypatch):

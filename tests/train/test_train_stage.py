@@ -160,6 +160,24 @@ def test_versions_are_listed_and_rolled_back(knowledge, trained, shelf, capsys):
     assert "yes" in capsys.readouterr().out.splitlines()[-1]
 
 
+def test_a_damaged_state_is_named_and_costs_no_version(knowledge, shelf):
+    offer(knowledge, spread(1))
+    with shelf.locked():
+        shelf.record_attempt(NOW, Model("first", [], NOW, NOW, 9))
+        (shelf.folder / "state.json").write_text("")
+        assert "scored by prior, as the record" in run_stage(RANK, knowledge, force=True).summary
+        assert shelf.record_attempt(NOW, Model("second", [], NOW, NOW, 9)) == 2
+    assert shelf.load(1).trees == "first"
+
+
+def test_a_personal_rollback_says_that_the_crowds_model_comes_first(knowledge, shelf, capsys):
+    for each in (shelf, Shelf.crowd(knowledge.settings)):
+        with each.locked():
+            each.record_attempt(NOW, Model("tree", [], NOW, NOW, 9))
+    assert r4("models", "rollback") == 0 and "crowd model 1 scores your list" in capsys.readouterr().err
+    assert r4("models", "rollback", "--crowd") == 0 and not Shelf.crowd(knowledge.settings).state().in_use
+
+
 def test_old_versions_are_removed(shelf):
     with shelf.locked():
         for _ in range(VERSIONS_KEPT + 5):

@@ -45,7 +45,8 @@ def rollback(
     user: UserOption = None,
 ) -> None:
     """Put an earlier version in use."""
-    shelf = _shelves(user)[crowd]
+    own, shared = _shelves(user)
+    shelf = shared if crowd else own
     with shelf.locked():
         in_use = shelf.state().in_use
         if to is None and in_use == NO_MODEL:
@@ -59,6 +60,8 @@ def rollback(
             raise R4Error(f"The {error}. Choose another from `r4 models list` with --to.") from error
         shelf.use(to)
     log.info("From the next `r4 rank`, %s is in use.", shelf.name(to) if to else f"no {shelf.kind} model")
+    if not crowd and (version := shared.state().in_use):
+        log.warning("While there is a crowd, %s scores your list instead. Add --crowd for that.", shared.name(version))
 
 
 def _shelves(user: str | None) -> tuple[Shelf, Shelf]:

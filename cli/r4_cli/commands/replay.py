@@ -1,6 +1,7 @@
 """`r4 replay`: how well the ranking would have foreseen a log's clicks, or your own."""
 
 import math
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,6 +52,10 @@ def replay(
     for file in filter(None, (scores, plot)):
         if file.is_dir():
             raise R4Error(f"{file} is a folder. Name a file to write.")
+        # Found out now, and not after minutes of work.
+        place = next(filter(Path.exists, file.absolute().parents))
+        if not (place.is_dir() and os.access(place, os.W_OK)):
+            raise R4Error(f"{file} cannot be written, as {place} is not a folder that you may write in. Name another.")
     if not folder and (scores or readers or neighbours or mode != Mode.SOLO):
         raise R4Error("--mode crowd, --scores, --readers and --neighbours need a click log: `r4 replay DIR`.")
 
