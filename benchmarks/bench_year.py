@@ -43,8 +43,11 @@ def measure(options: Options) -> Iterator[Figure]:
             newsroom.publish(_ARTICLES_PER_DAY, now - clock.DAY, now)
             with clock.set_to(now):
                 # Time and memory are those of a whole process; the other days spare its start.
-                measured = options.quick or day % 10 == 4
-                usage = timed([*R4, "run"], variables | {"R4_NOW": str(now)}) if measured else _run(knowledge)
+                usage = None
+                if options.quick or day % 10 == 4:
+                    usage = timed([*R4, "run"], variables | {"R4_NOW": str(now)})
+                else:
+                    _run(knowledge)
             with clock.set_to(now + clock.HOUR):
                 seen, finished = visit(knowledge, [_FIRST_TASTE if day < length // 2 else _SECOND_TASTE])
             read.update(finished)

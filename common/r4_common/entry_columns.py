@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ class EntryColumns:
     def _matrix(self, dimension: int) -> tuple[Mask, Floats, Floats]:
         """Which vectors are usable, those vectors, and their lengths."""
         usable = self._vector_bytes == dimension * _FLOAT_BYTES
-        packed = self._packed if usable.all() else [self._packed[index] for index in np.flatnonzero(usable)]
+        packed = self._packed if usable.all() else list(compress(self._packed, usable))
         vectors = np.frombuffer(b"".join(packed), "<f4").reshape(len(packed), dimension)
         with np.errstate(all="ignore"):
             lengths = np.sqrt(np.vecdot(vectors, vectors))

@@ -26,8 +26,7 @@ _RESERVED_SHARE = 0.25
 
 def age_penalty(age_seconds: Integers) -> Floats:
     """It grows with the logarithm, so that an old post on the reader's subject can beat a new one off it."""
-    penalty: Floats = _AGE_WEIGHT * np.log1p(np.maximum(age_seconds, 0).astype(np.float32) / _AGE_SCALE)
-    return penalty
+    return np.asarray(_AGE_WEIGHT * np.log1p(np.maximum(age_seconds, 0).astype(np.float32) / _AGE_SCALE), np.float32)
 
 
 def appraise(
