@@ -16,6 +16,11 @@ from support.web import Site
 NOW = 1_750_000_000
 READ = 96
 FOR_GOOD = 10**6
+# Neither age nor the latest reads sway it, so a small model can beat it.
+INDIFFERENT_PRIOR = {
+    "TERMINUS_RECOMMEND_ARTICLE_TIME_WEIGHT_FOR_RANKSCORE": 0,
+    "TERMINUS_RECOMMEND_LONG_TERM_USER_EMBEDDING_WEIGHT_FOR_RANKSCORE": 1,
+}
 # Each of their runs starts a worker that loads its parsers afresh, so they meet fewer faults.
 SLOW_TO_START = ("sync", "extractor")
 each_stage = pytest.mark.parametrize("stage", STAGES)
@@ -32,13 +37,10 @@ def world(tmp_path_factory):
     """A reader with twelve days of visits, and news in both feeds. The home is saved before each stage of the cycle."""
     with Site() as site, World(tmp_path_factory.mktemp("faults"), NOW) as world:
         knowledge, before = world.knowledge, NOW - 14 * DAY
-        old = {
-            topic: {number: before - 90 * DAY * (topic == chosen_topic(number)) for number in range(READ)}
-            for topic in TOPICS
-        }
+        old = {topic: {number: before - age(topic, number) for number in range(READ)} for topic in TOPICS}
         knowledge.subscribe(Subscription(publish(site, topic, old[topic])) for topic in TOPICS)
         knowledge.set_configs({"prerank_item_num": 14})
-        knowledge.set_configs({"TERMINUS_RECOMMEND_ARTICLE_TIME_WEIGHT_FOR_RANKSCORE": 0}, keys.PARAMETER_SCOPE)
+        knowledge.set_configs(INDIFFERENT_PRIOR, keys.PARAMETER_SCOPE)
         with clock.set_to(before):
             for stage in ("sync", "recall", "prerank", "rank"):
                 succeed(world, stage, variables={"R4_NOW": str(before)})
@@ -60,6 +62,10 @@ def world(tmp_path_factory):
 def chosen_topic(number):
     """Of two articles the reader opens the older, which a model can learn and a prior without age cannot."""
     return TOPICS[number % 2]
+
+
+def age(topic, number):
+    return (number % 13 + 90 * (topic == chosen_topic(number))) * DAY
 
 
 def visits(site, since):

@@ -99,6 +99,8 @@ def _become(arguments, variables, copies, most_file_bytes=None, killed_at_rename
 
     os.environ.update(variables)
     if most_file_bytes is not None:
+        # Python would leave cut-off bytecode behind, which breaks every later import of that module.
+        sys.dont_write_bytecode = True
         resource.setrlimit(resource.RLIMIT_FSIZE, (most_file_bytes, most_file_bytes))
     renames = []
 
