@@ -9,6 +9,23 @@ from support.environment import is_r4_variable
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis_settings.load_profile("seeded")
 
+SLOWEST_FILES = {
+    "test_stages_recover.py",
+    "test_main_job.py",
+    "test_system.py",
+    "test_recovery.py",
+    "test_spark.py",
+    "test_browser.py",
+    "test_cluster.py",
+    "test_kafka.py",
+    "test_serve.py",
+}
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
+
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
