@@ -120,7 +120,11 @@ def measure(options: Options) -> Iterator[Figure]:
         bench = Bench(server, kept)
 
         def median_run(command: tuple[str | Path, ...], feed_name: str) -> Usage:
-            usages = (bench.first_run(command, feed_name) for _ in range(repeats))
+            usages = []
+            for _ in range(repeats):
+                # Both sizes start from the page cache. Otherwise only the large one may wait for the disk.
+                _plain_read(folder)
+                usages.append(bench.first_run(command, feed_name))
             return sorted(usages, key=lambda usage: usage.seconds)[repeats // 2]
 
         folder = bench.fill("small", packages)
@@ -135,7 +139,7 @@ def measure(options: Options) -> Iterator[Figure]:
             yield Figure(work, f"{_shown(small)}: {ratio:.1f} times faster", f"upstream: {_shown(go)}", target, met)
         else:
             yield Figure(work, _shown(small), "not run: needs `--input upstream=PATH`", target)
-        plain = timed([sys.executable, "-S", "-c", _PLAIN_READ, folder])
+        plain = _plain_read(folder)
         yield Figure("The same, beside its limit", _shown(small), f"reading the files: {_shown(plain)}")
 
         folder = bench.fill("large", 10 * packages)
@@ -160,6 +164,10 @@ def measure(options: Options) -> Iterator[Figure]:
             "10 times faster",
             singles >= 10 * together.seconds,
         )
+
+
+def _plain_read(folder: Path) -> Usage:
+    return timed([sys.executable, "-S", "-c", _PLAIN_READ, folder])
 
 
 def _shown(usage: Usage) -> str:
