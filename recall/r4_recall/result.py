@@ -1,7 +1,8 @@
 """A reader's recall files, read back and written."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -68,30 +69,39 @@ class LastResult:
         return places, self._identities[places] == block.identities
 
 
-def draft_result(folder: Path, best: Rows, also_read: Sequence[str], scan: Scan, commit: ExitStack) -> None:
-    """The new files replace the old when `commit` closes.
-
-    An empty result still gets a file, which tells prerank that it is meant.
-    """
+def result_files(best: Rows, also_read: Sequence[str], scan: Scan) -> dict[str, list[bytes]]:
+    """The parts of each language's file. An empty result still gets one, which tells prerank that it is meant."""
     names = list(scan.language_codes)
     present = {names[code] for code in set(best["language"].tolist())}
     languages = sorted({*present, *scan.settings.languages}) or [UNKNOWN_LANGUAGE]
-    paths = {language: folder / f"{language}.recall" for language in languages}
     trailer = RecallFile(format=FORMAT, model_name=scan.settings.model_name, languages=languages, also_read=also_read)
+    files = {}
+    for language in languages:
+        rows = best.compress(best["language"] == scan.language_code(language))
+        starts = range(0, len(rows), _ENTRIES_PER_WRITE)
+        parts = (b"".join(scan.spool.entry_list(rows[start : start + _ENTRIES_PER_WRITE])) for start in starts)
+        files[language] = [*parts, trailer.SerializeToString()]
+    return files
+
+
+def write_result(folder: Path, files: Mapping[str, list[bytes]]) -> None:
+    """No file replaces an old one until all are written."""
+    paths = {language: folder / f"{language}.recall" for language in files}
     # Drafts are left by a run that was killed. The stage's lock keeps any other writer out.
     for draft in folder.glob(".*.tmp"):
         draft.unlink()
-    commit.enter_context(_then_removing(set(recall_paths(folder)) - set(paths.values())))
-    for language, path in paths.items():
-        rows = best.compress(best["language"] == scan.language_code(language))
-        with commit.enter_context(replacing(path)).open("wb") as file:
-            for start in range(0, len(rows), _ENTRIES_PER_WRITE):
-                file.write(b"".join(scan.spool.entry_list(rows[start : start + _ENTRIES_PER_WRITE])))
-            file.write(trailer.SerializeToString())
-
-
-@contextmanager
-def _then_removing(paths: set[Path]) -> Iterator[None]:
-    yield
-    for path in paths:
+    outdated = set(recall_paths(folder)) - set(paths.values())
+    with ExitStack() as commit:
+        for language, path in paths.items():
+            with commit.enter_context(replacing(path)).open("wb") as file:
+                file.writelines(files[language])
+    for path in outdated:
         path.unlink(missing_ok=True)
+
+
+def release_from_cache(folder: Path) -> None:
+    """Lets the next reader's files use the same memory. Otherwise gigabytes of results push the packages out."""
+    if hasattr(os, "posix_fadvise"):
+        for path in recall_paths(folder):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

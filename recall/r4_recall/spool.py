@@ -20,13 +20,13 @@ from r4_recall.pool import Rows
 _RECALL_POINT_TAG = bytes([Entry.RECALL_POINT_FIELD_NUMBER << 3 | 5])
 _RECALL_POINT_BYTES = 5
 # A mapped file is read twice as fast, but counts as resident memory. That pays only when it is read many times.
-_READERS_WORTH_A_MAP = 10
+_MANY_READERS = 10
 
 
 class Spool:
     def __init__(self, file: IO[bytes], reader_count: int) -> None:
         self._file = file
-        self._is_mapped = reader_count >= _READERS_WORTH_A_MAP
+        self.serves_many = reader_count >= _MANY_READERS
         self._map: mmap.mmap | bytes = b""
         self._lock = threading.Lock()
 
@@ -45,7 +45,7 @@ class Spool:
 
     def _records(self, offsets: Integers, lengths: Integers) -> Iterator[bytes]:
         self._file.flush()
-        if not self._is_mapped:
+        if not self.serves_many:
             return map(os.pread, repeat(self._file.fileno()), lengths.tolist(), offsets.tolist())
         if len(self._map) < self._file.tell():
             self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)

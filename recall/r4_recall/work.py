@@ -16,7 +16,7 @@ from r4_common.text import counted
 from r4_recall.crowd import picks_by_reader
 from r4_recall.listing import Package, list_packages
 from r4_recall.request import VERSION_KEY, read_request
-from r4_recall.result import draft_result
+from r4_recall.result import release_from_cache, result_files, write_result
 from r4_recall.scan import Scan
 from r4_recall.sieve import MAX_DROPS_PER_CAUSE, Sieve, offer_to_all
 from r4_recall.spool import Spool
@@ -90,7 +90,7 @@ def _read_packages(scan: Scan, packages: Sequence[Package], sieves: Sequence[Sie
 
 def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[Package]) -> Outcome:
     request, settings = sieve.request, scan.settings
-    with ExitStack() as commit, scan.spool.borrowed():
+    with scan.spool.borrowed():
         for block, stands in request.last_result.blocks(scan, read_every_package=not request.state.packages):
             sieve.offer(block, stands, *block.cosines(sieve.probes(block)))
         if sieve.dropped[NO_VECTOR] and not sieve.met_a_usable_vector:
@@ -98,7 +98,11 @@ def _finish(knowledge: Knowledge, sieve: Sieve, scan: Scan, packages: Sequence[P
         if not packages and not sieve.came_in and request.feed_urls:
             return Outcome(note=f"there are no {settings.model_name} packages under {settings.juicefs_root} yet")
         best = sieve.pool.best()
-        draft_result(request.folder, best, request.also_read, scan, commit)
+        files = result_files(best, request.also_read, scan)
+    # With the spool given back, so that the next reader's turn overlaps the writing.
+    write_result(request.folder, files)
+    if scan.spool.serves_many:
+        release_from_cache(request.folder)
 
     # Knowledge itself can say that an article was read.
     sieve.dropped_urls.pop(CLOSED, None)

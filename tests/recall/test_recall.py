@@ -380,9 +380,9 @@ def test_readers_share_one_scan_and_one_readers_fault_spares_the_rest(knowledge,
     assert (settings.nfs_root / "users/reader1/recall/r4/en.recall").exists()
 
 
-@pytest.mark.parametrize("readers_worth_a_map", [1, 10])
-def test_readers_keep_their_own_entries_from_run_to_run(knowledge, settings, monkeypatch, readers_worth_a_map):
-    monkeypatch.setattr(spool, "_READERS_WORTH_A_MAP", readers_worth_a_map)
+@pytest.mark.parametrize("many_readers", [1, 10])
+def test_readers_keep_their_own_entries_from_run_to_run(knowledge, settings, monkeypatch, many_readers):
+    monkeypatch.setattr(spool, "_MANY_READERS", many_readers)
     readers = {topic: knowledge.as_reader(f"reader{topic}") for topic in range(1, 5)}
     for topic, reader in readers.items():
         follow(reader, f"{BLOG}{topic}")
