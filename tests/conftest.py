@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from r4_common import clock
 from r4_common.settings import Settings
 from support.environment import is_r4_variable
 
@@ -48,6 +49,16 @@ def knowledge(settings):
 
     with in_process(settings) as client:
         yield client
+
+
+@pytest.fixture
+def reader_with_a_feed(knowledge, request):
+    """With the clock at the test module's NOW."""
+    from support.packages import follow
+
+    with clock.set_to(request.module.NOW):
+        follow(knowledge)
+        yield
 
 
 @pytest.fixture

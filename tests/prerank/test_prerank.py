@@ -5,16 +5,10 @@ from r4_common.clock import DAY, HOUR
 from r4_common.packages import write_entries
 from r4_common.recall_files import recall_folder
 from r4_common.records import Feedback
-from support.packages import FEED, axis, configured, entry, follow, like, many, run, url, urls, write_package
+from support.packages import FEED, axis, configured, entry, like, many, run, url, urls, write_package
 
 NOW = 1_750_000_000
-
-
-@pytest.fixture(autouse=True)
-def reader_with_a_feed(knowledge):
-    with clock.set_to(NOW):
-        follow(knowledge)
-        yield
+pytestmark = pytest.mark.usefixtures("reader_with_a_feed")
 
 
 @pytest.fixture

@@ -28,13 +28,7 @@ from support.packages import (
 
 NOW = 1_750_000_000
 BLOG = "https://blog.example/feed"
-
-
-@pytest.fixture(autouse=True)
-def reader_with_a_feed(knowledge):
-    with clock.set_to(NOW):
-        follow(knowledge)
-        yield
+pytestmark = pytest.mark.usefixtures("reader_with_a_feed")
 
 
 @pytest.fixture
