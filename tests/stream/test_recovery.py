@@ -118,3 +118,17 @@ def test_a_learner_carries_on_from_the_table_when_the_groups_commits_have_expire
     model = site.settle()
     assert (model.summary()["ratings"], model.mean) == (10, 3)
     assert model.users.rows[0, FACTORS:].tolist() == [1, 2]
+
+
+def test_a_learner_that_is_handed_its_own_backup_goes_on(site, stream, tmp_path, monkeypatch):
+    """librdkafka can lose a pause that directly follows an assignment. Here it loses them all."""
+    lost_pauses = "from quixstreams.internal_consumer import InternalConsumer\nInternalConsumer.pause = lambda *_: None"
+    (tmp_path / "sitecustomize.py").write_text(lost_pauses)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    site.make_topics(partitions=1)
+    site.start("learner", "learn")
+    log = write_log(tmp_path / "log.csv", made_up_ratings(50, 10, 10))
+    for learned in (50, 100):
+        stream("produce", log)
+        assert site.settle().summary()["ratings"] == learned
+    assert site.stop("learner", signal.SIGTERM) == 0

@@ -12,6 +12,7 @@ from confluent_kafka import TopicPartition
 from quixstreams import Application
 from quixstreams.checkpointing.exceptions import CheckpointConsumerCommitError
 from quixstreams.exceptions import QuixException
+from quixstreams.models import Row
 from quixstreams.sinks import BaseSink
 
 from r4_common.console import log
@@ -61,6 +62,19 @@ class _Application(Application):
     admission: Admission
     input_topic: str
     open_partitions: dict[int, Partition]
+
+    def skip_changelog(self, name: str) -> None:
+        """Quix Streams pauses it outside recovery, but librdkafka can lose a pause that follows an assignment."""
+        poll_row = self._consumer.poll_row
+
+        def poll_other_rows(timeout: float | None = None, buffered: bool = False) -> Row | list[Row] | None:
+            row = poll_row(timeout, buffered)
+            if isinstance(row, Row) and row.topic == name:
+                self._consumer.pause([TopicPartition(name, row.partition)])
+                return None
+            return row
+
+        self._consumer.poll_row = poll_other_rows  # type: ignore[method-assign]
 
     def _process_message(self, dataframe_composed: object) -> None:
         """Never called during recovery, which pauses and resumes partitions itself."""
@@ -130,6 +144,7 @@ class _Learner(BaseSink):
         )
         application.asked_to_stop, application.admission = stop, self._admission
         application.input_topic, application.open_partitions = self._names["input"], self._open
+        application.skip_changelog(self._names["changelog"])
         frames = {
             role: application.dataframe(application.topic(self._names[role], value_deserializer="bytes"))
             for role in ("input", "update", "loop")
