@@ -119,7 +119,7 @@ def measure(options: Options) -> Iterator[Figure]:
     with live_server(options.scratch) as server:
         bench = Bench(server, kept)
 
-        def median_run(command: tuple[str | Path, ...], feed_name: str) -> Usage:
+        def median_run(command: tuple[str | Path, ...], feed_name: str, folder: Path) -> Usage:
             usages = []
             for _ in range(repeats):
                 # Both sizes start from the page cache. Otherwise only the large one may wait for the disk.
@@ -129,11 +129,11 @@ def measure(options: Options) -> Iterator[Figure]:
 
         folder = bench.fill("small", packages)
         bench.first_run(_RECALL, "small")  # Writes the bytecode, and warms the server for both programs.
-        small = median_run(_RECALL, "small")
+        small = median_run(_RECALL, "small", folder)
         work = f"First recall over {entries:,} entries, keeping {kept:,}"
         target = "5 times faster, under 300 MB"
         if binary := options.inputs.get("upstream"):
-            go = median_run((binary,), "small")
+            go = median_run((binary,), "small", folder)
             ratio = go.seconds / small.seconds
             met = ratio >= 5 and small.peak_megabytes < 300
             yield Figure(work, f"{_shown(small)}: {ratio:.1f} times faster", f"upstream: {_shown(go)}", target, met)
@@ -143,7 +143,7 @@ def measure(options: Options) -> Iterator[Figure]:
         yield Figure("The same, beside its limit", _shown(small), f"reading the files: {_shown(plain)}")
 
         folder = bench.fill("large", 10 * packages)
-        large = median_run(_RECALL, "large")
+        large = median_run(_RECALL, "large", folder)
         shutil.rmtree(folder)
         times, memory = large.seconds / small.seconds, large.peak_megabytes / small.peak_megabytes
         yield Figure(
