@@ -245,7 +245,8 @@ class Activity:
     less_at: int
 
 
-Action = Literal["show", "open", "finish", "star", "less", "forget", "unstar", "unless", "unforget"]
+Action = Literal["show", "open", "finish", "star", "less", "forget", "unstar", "unless", "unforget", "read", "unread"]
+"""`read` only marks an article, and teaches nothing. `unread` takes back a mark, a reading and "less"."""
 
 
 @dataclass

@@ -1,10 +1,16 @@
 """What the web reader and knowledge say to each other."""
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from r4_common.preferences import PreferenceKind
 from r4_common.records import Article, Feedback, FeedItem, Reason, Source, Subscription
+
+
+def feed_key(feed_url: str) -> str:
+    """Names a feed in links, where its address, which may hold a secret, must not stand."""
+    return hashlib.sha256(feed_url.encode()).hexdigest()[:16]
 
 
 @dataclass
@@ -25,6 +31,56 @@ class Card:
     html: str = ""
     """As stored. It is sanitised again before it is shown."""
     delivered_at: int = 0
+    number: int = 0
+    """A short id of the article, which never changes."""
+    unread: bool = True
+    visited_at: int = 0
+    read_seconds: float = 0.0
+    muted: str = ""
+    """The mute that covers it."""
+    excerpt: list[tuple[str, bool]] = field(default_factory=list)
+    """Pieces of plain text, and whether each matches the search."""
+    played_seconds: int = 0
+    """The length of its audio or video, as the reader's player found it."""
+
+
+@dataclass
+class Selection:
+    """One feed, by its `feed_key`; or one folder; or, with neither, all feeds."""
+
+    feed: str = ""
+    folder: str = ""
+
+
+@dataclass
+class Shelf:
+    """A feed, in Browse."""
+
+    url: str
+    title: str
+    unread: int
+    muted: bool
+
+
+@dataclass
+class FolderShelf:
+    name: str
+    """Empty for the feeds in no folder, which come last."""
+    unread: int
+    feeds: list[Shelf]
+
+
+@dataclass
+class Shelves:
+    unread: int
+    folders: list[FolderShelf]
+
+
+@dataclass
+class SearchPage:
+    cards: list[Card]
+    next: int
+    """The following page's `start`; 0 on the last page."""
 
 
 @dataclass

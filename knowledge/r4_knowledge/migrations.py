@@ -14,7 +14,7 @@ from r4_common.records import FeedItem
 from r4_knowledge.rules.marks import link_mark, marks_of
 from r4_knowledge.rules.versions import OPERATOR, feed_supplier
 from r4_knowledge.store.base import Is, Store, StoreError, Table, one_of
-from r4_knowledge.tables import BODIES, ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, SHOWINGS, TABLES, TOLD, VERSIONS
+from r4_knowledge.tables import BODIES, CANDIDATES, COUNTERS, ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, SHOWINGS, TABLES, TOLD, VERSIONS
 
 # `knowledge` is raised before the steps, and keeps earlier releases out. `migrated` is raised after them.
 FORMAT = Table("format", ("name",), {"name": "", "version": 0})
@@ -78,9 +78,23 @@ def _articles_get_suppliers(store: Store) -> None:
     store.amend(FEEDS, ({"url": url} | unread for url in store.values(FEEDS, "url", {"body_hash": Is("!=", "")})))
 
 
+def _make_ready_for_inboxes(store: Store) -> None:
+    """An inbox fills itself at first use, from the listings that have a number."""
+    store.update(LISTINGS, {"number": 0}, {"number": 1})
+    store.put(COUNTERS, [{"name": "listings", "value": 1}])
+    closed = store.find(IMPRESSIONS, {"closed": True}, [*CANDIDATES.key, "closed"])
+    for batch in batches(closed, 1000):
+        store.amend(CANDIDATES, batch)
+
+
+def _to_format_4(store: Store) -> None:
+    _make_ready_for_inboxes(store)
+
+
 STEPS = {
     2: Step(_showings_become_rows, (_IMPRESSIONS_1,)),
     3: Step(_articles_get_suppliers),
+    4: Step(_to_format_4),
 }
 """By the format that each leads to."""
 

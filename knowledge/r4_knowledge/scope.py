@@ -37,6 +37,12 @@ class Scope:
     def in_source(self, source: str) -> "Scope":
         return replace(self, source=source)
 
+    def of(self, reader: str, source: str) -> "Scope":
+        return replace(self, reader=reader, source=source)
+
+    def last_id(self, name: str) -> int:
+        return int((self.store.get(COUNTERS, {"name": name}) or COUNTERS.columns)["value"])
+
     def integer_ids(self, name: str, count: int) -> range:
         last = self.store.increment(COUNTERS, {"name": name}, "value", count) if count else 0
         return range(last - count + 1, last + 1)

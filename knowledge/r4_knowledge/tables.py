@@ -19,19 +19,38 @@ READERS = Table("readers", ("reader",), {"reader": "", "token_hash": "", "create
 
 FEEDS = Table("feeds", ("url",), asdict(Feed("")))
 
+# `filed` is the last number of a listing, or of a provider's candidate, that the inbox has taken. `unread` has the
+# inbox's counts, as pairs of `repeats` and a count.
 SUBSCRIPTIONS = Table(
     "subscriptions",
     ("reader", "source", "feed_url"),
-    _OWNED | {"feed_url": "", "title": "", "folder": "", "site_url": "", "polled": False, "added_at": 0},
+    _OWNED
+    | {"feed_url": "", "title": "", "folder": "", "site_url": "", "polled": False, "added_at": 0}
+    | {"filed": 0, "unread": []},
     (("feed_url",),),
 )
 
-# One row for each feed that has listed an article.
+# One row for each feed that has listed an article, numbered in the order of arrival.
 LISTINGS = Table(
     "listings",
     ("feed_url", "entry"),
-    {"feed_url": "", "entry": "", "current": True, "created_at": 0, "packaged_for": "", "packaged_at": 0},
-    (("entry",), ("feed_url", "current"), ("current", "packaged_at")),
+    {"feed_url": "", "entry": "", "number": 0, "current": True, "created_at": 0, "packaged_for": "", "packaged_at": 0},
+    (("entry",), ("feed_url", "current"), ("feed_url", "number"), ("current", "packaged_at")),
+)
+
+# Every article of each feed that a reader follows. `number` is the entry's `integer_id`. `marked` names the act that
+# marked it read. Where two of their feeds list an article, `repeats` names the feed that did so first.
+INBOX = Table(
+    "inbox",
+    ("reader", "source", "entry", "feed_url"),
+    _OWNED
+    | {"entry": "", "feed_url": "", "number": 0, "published_at": 0, "arrived_at": 0}
+    | {"unread": True, "marked": "", "repeats": ""},
+    (
+        ("entry",),
+        ("reader", "source", "feed_url", "published_at", "number"),
+        ("reader", "source", "unread", "feed_url", "published_at", "number"),
+    ),
 )
 
 # What a feed or an import says of an article.
@@ -95,6 +114,7 @@ VECTORS = Table("vectors", ("entry", "model", "kind"), {"entry": "", "model": ""
 _OWNED_ARTICLE: Row = _OWNED | {"entry": "", "integer_id": 0, "url": "", "feed_url": "", "model": ""}
 
 # Upstream's algorithm rows. `scored` is false while an entry is attached to a source and has no row yet.
+# `closed` says that it was read, marked read, starred or turned down.
 CANDIDATES = Table(
     "candidates",
     ("reader", "source", "entry"),
@@ -110,11 +130,13 @@ CANDIDATES = Table(
         "reason": {},
         "story": "",
         "dropped": "",
+        "closed": False,
         "extra": {},
     },
-    (("reader", "integer_id"), ("entry",), ("reader", "source", "story", "score")),
+    (("reader", "integer_id"), ("entry",), ("reader", "source", "closed", "story", "score")),
 )
 
+# `opened_at` is the first visit, and `visited_at` the latest.
 IMPRESSIONS = Table(
     "impressions",
     ("reader", "source", "entry"),
@@ -122,6 +144,7 @@ IMPRESSIONS = Table(
         **_OWNED_ARTICLE,
         "showings": 0,
         "opened_at": 0,
+        "visited_at": 0,
         "finished_at": 0,
         "starred_at": 0,
         "less_at": 0,
@@ -139,6 +162,14 @@ SHOWINGS = Table(
     ("impression", "number"),
     _OWNED | {"impression": 0, "number": 0, "shown_at": 0, "position": 0, "list": "", "method": ""},
     (("reader",),),
+)
+
+# Where a reader stopped in an article's audio or video, and how long the player found it to be.
+PLAYBACK = Table(
+    "playback",
+    ("reader", "source", "entry", "url"),
+    _OWNED | {"entry": "", "url": "", "position": 0.0, "seconds": 0.0},
+    (("entry",),),
 )
 
 PREFERENCES = Table(

@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 
 from r4_common.errors import R4Error
 from r4_common.knowledge import RefusedError, UnavailableError
-from r4_reader.pages import actions, articles, feeds, interests, outgoing, settings, sign_in, status, welcome
+from r4_reader.apps import routes as apps
+from r4_reader.pages import actions, articles, feeds, interests, outgoing, playing, settings, sign_in, status, welcome
 from r4_reader.protection import Protection
 from r4_reader.services import Services
 from r4_reader.site import STATIC_FOLDER, Notice, Site
@@ -25,7 +26,7 @@ def create_app(services: Services) -> FastAPI:
     """Mount it inside the knowledge application, whose guard checks the Host in token-free mode."""
     app = FastAPI(openapi_url=None)
     app.state.site = site = Site(services)
-    for page in (articles, actions, welcome, interests, feeds, status, settings, sign_in, outgoing):
+    for page in (articles, actions, welcome, interests, feeds, status, settings, sign_in, outgoing, playing, apps):
         app.include_router(page.router)
     app.mount(site.static_path, StaticFiles(directory=STATIC_FOLDER))
     app.add_middleware(Protection, pictures=site.pictures)

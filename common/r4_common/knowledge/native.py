@@ -169,6 +169,10 @@ class NativeKnowledge(Client):
         """Returns how many were new. Adding a feed again revives it if it was retired or backing off."""
         return sum(self.call("POST", "/subscriptions", batch) for batch in batches(subscriptions, _ROWS_PER_REQUEST))
 
+    def change_subscription(self, url: str, title: str | None = None, folder: str | None = None) -> None:
+        changes = {name: value for name, value in (("title", title), ("folder", folder)) if value is not None}
+        self.call("PATCH", "/subscriptions", None, url=url, **changes)
+
     def unsubscribe(self, url: str) -> None:
         self.call("DELETE", "/subscriptions", url=url)
 

@@ -37,6 +37,13 @@ def subscribe(caller: ReaderScope, wanted: list[Subscription]) -> Response:
     return ok(subscriptions.subscribe(caller, wanted, polled=True))
 
 
+@router.patch("/subscriptions")
+def rename_or_move(caller: ReaderScope, url: str, title: str | None = None, folder: str | None = None) -> Response:
+    """An empty title brings back the feed's own, and an empty folder is none."""
+    subscriptions.change(caller, subscriptions.resolve(caller, url), title, folder)
+    return ok()
+
+
 @router.delete("/subscriptions")
 def unsubscribe(caller: ReaderScope, url: str) -> Response:
     subscriptions.unsubscribe(caller, [subscriptions.resolve(caller, url)])

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from r4_common.pictures import lost_picture
 from r4_common.records import Article, Enclosure, VectorKind
 from r4_common.urls import url_key
-from r4_knowledge.rules import versions
+from r4_knowledge.rules import inbox, versions
 from r4_knowledge.rules.marks import link_of
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, TOLD, VECTORS, VERSIONS
+from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, PLAYBACK, TOLD, VECTORS, VERSIONS
 
 _SHOWN_COLUMNS = ("id", "url", "created_at", "extracted", *TOLD)
 
@@ -76,6 +76,7 @@ def remove_unused(scope: Scope, entries: Iterable[str]) -> int:
     with store.transaction():
         for table in (LISTINGS, CANDIDATES, IMPRESSIONS):
             unused -= store.values(table, "entry", {"entry": one_of(unused)})
-        for table in (BODIES, VECTORS, VERSIONS):
+        inbox.forget(scope, unused)
+        for table in (BODIES, VECTORS, VERSIONS, PLAYBACK):
             store.delete(table, {"entry": one_of(unused)})
         return store.delete(ENTRIES, {"id": one_of(unused)})

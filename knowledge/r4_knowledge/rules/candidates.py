@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from r4_common import clock
 from r4_common.records import Placement
-from r4_knowledge.rules import articles, impressions, readers
+from r4_knowledge.rules import articles, impressions, inbox, readers
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import CANDIDATES
+from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 
 
 def attach(scope: Scope, rows: Iterable[Row]) -> None:
@@ -18,8 +18,11 @@ def attach(scope: Scope, rows: Iterable[Row]) -> None:
         readers.register(scope)
         known = scope.store.values(CANDIDATES, "entry", scope.own | {"entry": one_of(row_of)})
         new = [row for entry, row in row_of.items() if entry not in known]
+        entries = [row["entry"] for row in new]
+        closed = scope.store.values(IMPRESSIONS, "entry", scope.own | {"entry": one_of(entries), "closed": True})
+        closed |= inbox.marked_among(scope, entries)
         for row, number in zip(new, scope.integer_ids("candidates", len(new)), strict=True):
-            row["integer_id"] = number
+            row |= {"integer_id": number, "closed": row["entry"] in closed}
         scope.store.put(CANDIDATES, row_of.values())
 
 

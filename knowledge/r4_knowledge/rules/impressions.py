@@ -6,13 +6,14 @@ from copy import deepcopy
 
 from r4_common import clock, keys
 from r4_common.records import Feedback
-from r4_knowledge.rules import config, finding, origins, readers, showings
+from r4_knowledge.rules import config, finding, inbox, origins, readers, showings
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import IMPRESSIONS
 
 # A reloaded page or a repeated request is not a second showing.
 _SECONDS_OF_ONE_SHOWING = 60
+_BY_HAND = "one"
 
 
 def closed_entries(scope: Scope) -> set[str]:
@@ -37,6 +38,8 @@ def editing(scope: Scope, origin_of: dict[str, Row]) -> Iterator[dict[str, Row]]
             row["integer_id"] = number
         for row in changed:
             row |= {"closed": bool(row["opened_at"] or row["starred_at"] or row["less_at"]), "changed_at": clock.now()}
+        # Before the impressions, so that a request that is repeated after a failure still finds them changed.
+        inbox.follow(scope, {row["entry"]: row for row in changed if _deeds(row) != _deeds(before[row["entry"]])})
         if changed:
             with config.changing(scope, keys.FEEDBACK):
                 scope.store.put(IMPRESSIONS, changed)
@@ -47,14 +50,17 @@ def record(scope: Scope, feedback: Sequence[Feedback]) -> None:
         entry_of = finding.entries_meant(scope, {item.url for item in feedback})
         entries = [entry_of[item.url] for item in feedback]
         origin_of = origins.of(scope, entries)
-        for entry, item in zip(entries, feedback, strict=True):
+        acts = list(zip(entries, feedback, strict=True))
+        for entry, item in acts:
             # A page that is still on screen may report an article that has since been dropped.
             if entry not in origin_of and item.action != "show":
                 raise NotFoundError(f"{item.url} is not in any of your feeds. Copy an address from `r4 top`.")
-        with editing(scope, origin_of) as rows:
+        # A mark teaches nothing, so it leaves no impression.
+        taught = {entry for entry, item in acts if item.action != "read"}
+        with editing(scope, {entry: origin for entry, origin in origin_of.items() if entry in taught}) as rows:
             stored = showings.times(scope, rows.values())
             shown_at, shown = {entry: list(stored[row["integer_id"]]) for entry, row in rows.items()}, []
-            for entry, item in zip(entries, feedback, strict=True):
+            for entry, item in acts:
                 if entry not in rows:
                     continue
                 moment = min(item.at, clock.now()) if item.at > 0 else clock.now()
@@ -63,6 +69,14 @@ def record(scope: Scope, feedback: Sequence[Feedback]) -> None:
                     shown_at[entry] = [*shown_at[entry], moment][-showings.KEPT :]
                     shown.append((rows[entry], showings.count(rows[entry], item, moment)))
         showings.save(scope, shown)
+        if marks := {entry: item.action for entry, item in acts if item.action in ("read", "unread")}:
+            inbox.catch_up(scope)
+            inbox.mark(scope, [entry for entry, action in marks.items() if action == "read"], _BY_HAND)
+            inbox.mark(scope, [entry for entry, action in marks.items() if action == "unread"], "")
+
+
+def _deeds(row: Row) -> list[bool]:
+    return [bool(row[name]) for name in ("opened_at", "starred_at", "less_at")]
 
 
 def _is_another_showing(moment: int, earlier: Sequence[int]) -> bool:
@@ -72,14 +86,16 @@ def _is_another_showing(moment: int, earlier: Sequence[int]) -> bool:
 def _apply(row: Row, feedback: Feedback, moment: int) -> None:
     row["read_seconds"] = max(row["read_seconds"], min(feedback.read_seconds, clock.DAY))
     match feedback.action:
-        case "open":
-            row["opened_at"] = row["opened_at"] or moment
-        case "finish":
-            row |= {"opened_at": row["opened_at"] or moment, "finished_at": row["finished_at"] or moment}
+        case "open" | "finish":
+            row |= {"opened_at": row["opened_at"] or moment, "visited_at": max(row["visited_at"], moment)}
+            if feedback.action == "finish":
+                row["finished_at"] = row["finished_at"] or moment
+        case "unread":
+            row |= {"opened_at": 0, "visited_at": 0, "finished_at": 0, "less_at": 0, "read_seconds": 0.0}
         case "star":
             row |= {"starred_at": row["starred_at"] or moment, "less_at": 0}
         case "less":
-            row["less_at"] = row["less_at"] or moment
+            row |= {"less_at": row["less_at"] or moment, "starred_at": 0}
         case "unstar":
             row["starred_at"] = 0
         case "unless":

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from r4_common.batches import batches
 from r4_common.records import Listed, Reason, Source
-from r4_knowledge.rules import articles, impressions, preferences, subscriptions
+from r4_knowledge.rules import articles, preferences, subscriptions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES
@@ -13,17 +13,16 @@ from r4_knowledge.tables import CANDIDATES
 
 def order(scope: Scope) -> Iterator[str]:
     """The entry ids of the list, best first. Rows are read only as far as the caller goes."""
-    closed = impressions.closed_entries(scope)
-    leads = scope.own | {"ranked": True, "story": "", "dropped": ""}
+    leads = scope.own | {"closed": False, "ranked": True, "story": "", "dropped": ""}
     rows = scope.store.scan(CANDIDATES, leads, ["entry", "url", "feed_url"], ["-score", "sequence", "entry"])
-    return (row["entry"] for row in _unmuted(scope, (row for row in rows if row["entry"] not in closed)))
+    return (row["entry"] for row in _unmuted(scope, rows))
 
 
 def cards(scope: Scope, entries: Sequence[str]) -> list[Listed]:
     """These candidates, in the order given."""
     store = scope.store
     row_of = store.by(CANDIDATES, "entry", scope.own | {"entry": one_of(entries)})
-    under = scope.own | {"story": one_of(entries)}
+    under = scope.own | {"closed": False, "story": one_of(entries)}
     folded = list(
         _unmuted(scope, store.find(CANDIDATES, under, ["entry", "url", "feed_url", "story"], ["-score", "url"]))
     )

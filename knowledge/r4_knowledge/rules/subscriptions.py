@@ -51,6 +51,13 @@ def subscribe(scope: Scope, wanted: Sequence[Subscription], polled: bool) -> int
     return len(new)
 
 
+def change(scope: Scope, feed_url: str, title: str | None, folder: str | None) -> None:
+    """None keeps the value. An empty title brings back the feed's own, and an empty folder is none."""
+    given = {"title": title, "folder": folder}
+    if changes := {name: " ".join(value.split()) for name, value in given.items() if value is not None}:
+        scope.store.update(SUBSCRIPTIONS, scope.own | {"feed_url": feed_url}, changes)
+
+
 def unsubscribe(scope: Scope, feed_urls: Iterable[str]) -> None:
     """The feeds' unread articles leave the list at once."""
     where = scope.own | {"feed_url": one_of(feed_urls)}

@@ -27,10 +27,10 @@ def add_items(scope: Scope, feed_url: str, items: Sequence[FeedItem]) -> int:
     with scope.store.transaction():
         new = supplying.add(scope, product([versions.feed_supplier(feed_url)], items), corrects=True)
         listed = scope.store.values(LISTINGS, "entry", {"feed_url": feed_url, "entry": one_of(entries)})
+        unlisted = [entry for entry in entries if entry not in listed]
         rows = (
-            {"feed_url": feed_url, "entry": entry, "created_at": clock.now()}
-            for entry in entries
-            if entry not in listed
+            {"feed_url": feed_url, "entry": entry, "number": number, "created_at": clock.now()}
+            for entry, number in zip(unlisted, scope.integer_ids("listings", len(unlisted)), strict=True)
         )
         scope.store.put(LISTINGS, rows)
     return new

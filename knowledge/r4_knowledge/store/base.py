@@ -97,6 +97,10 @@ class Store(ABC):
         """Like `put`, for the rows that exist."""
 
     @abstractmethod
+    def update(self, table: Table, where: Where, changes: Row) -> int:
+        """Returns how many rows matched."""
+
+    @abstractmethod
     def delete(self, table: Table, where: Where) -> int: ...
 
     @abstractmethod

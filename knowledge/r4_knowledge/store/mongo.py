@@ -91,6 +91,10 @@ class MongoStore(Store):
     def amend(self, table: Table, rows: Iterable[Row]) -> None:
         self._write_each(table, rows, upsert=False)
 
+    def update(self, table: Table, where: Where, changes: Row) -> int:
+        with self._write():
+            return self._database[table.name].update_many(_filter(where), {"$set": changes}).matched_count
+
     def delete(self, table: Table, where: Where) -> int:
         with self._write():
             return self._database[table.name].delete_many(_filter(where)).deleted_count

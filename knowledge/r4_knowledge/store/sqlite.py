@@ -129,6 +129,12 @@ class SqliteStore(Store):
 
         self._write_each(rows, statement)
 
+    def update(self, table: Table, where: Where, changes: Row) -> int:
+        condition, values = _condition(where)
+        statement = f"UPDATE {table.name} SET {', '.join(f'`{name}` = ?' for name in changes)} WHERE {condition}"
+        with self.transaction() as database:
+            return database.execute(statement, [*map(_encode, changes.values()), *values]).rowcount
+
     def delete(self, table: Table, where: Where) -> int:
         condition, values = _condition(where)
         with self.transaction() as database:

@@ -13,12 +13,11 @@ from r4_knowledge.rules import finding
 from r4_knowledge.scope import NotFoundError
 from r4_knowledge.store.base import Is
 from r4_knowledge.tables import CONNECTIONS, IMPRESSIONS, MEMOS, OUTLETS
-from r4_knowledge.web import accounts, cards, history, imports, outlets, personal_data
+from r4_knowledge.web import account_routes, accounts, cards, history, imports, outlets, personal_data, playback, search, streams
 from r4_knowledge.web.cursor import Cursor
 
 PageSize = Annotated[int, Query(ge=1, le=200)]
 Seconds = Annotated[int, Query(ge=1)]
-Secret = Annotated[str, Body(embed=True, max_length=1000)]
 
 _own = APIRouter()
 _service = APIRouter()
@@ -138,26 +137,6 @@ def find_outlet(caller: ReaderScope, handle: str) -> Response:
     return ok(caller.store.get(OUTLETS, {"handle": handle, "source": caller.source}))
 
 
-@_service.get("/accounts")
-def list_accounts(caller: ReaderScope) -> Response:
-    return ok(accounts.overview(caller))
-
-
-@_service.put("/account")
-def set_token(
-    caller: ReaderScope, token: Annotated[str, Body(embed=True, min_length=32)], replace: bool = False
-) -> Response:
-    accounts.set_token(caller, token, replace)
-    return ok()
-
-
-@_service.delete("/account")
-def remove_account(caller: ReaderScope) -> Response:
-    personal_data.remove_account(caller)
-    caller.store.scrub()
-    return ok()
-
-
 @_service.put("/memo")
 def save_memo(caller: ReaderScope, key: str, seconds: Seconds, value: dict[str, Any]) -> Response:
     with caller.store.transaction():
@@ -180,23 +159,8 @@ def drop_memo(caller: ReaderScope, key: str) -> Response:
     return ok()
 
 
-@_service.put("/session")
-def begin_session(caller: ReaderScope, token: Secret, secret: Secret, seconds: Seconds, address: str = "") -> Response:
-    """Returns the token's reader, or null. Wrong tokens are counted for each network `address`."""
-    return ok(accounts.begin_session(caller, token, secret, seconds, address))
-
-
-@_service.post("/session")
-def find_session_holder(caller: ReaderScope, secret: Secret) -> Response:
-    return ok(accounts.session_holder(caller, secret))
-
-
-@_service.delete("/session")
-def end_session(caller: ReaderScope, secret: Secret) -> Response:
-    accounts.end_session(caller, secret)
-    return ok()
-
-
 router = APIRouter(prefix="/reading", tags=["for the web reader"])
 router.include_router(_own)
+for module in (search, streams, playback, account_routes):
+    router.include_router(module.router)
 router.include_router(_service, dependencies=SERVICE_ONLY)

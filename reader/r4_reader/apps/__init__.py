@@ -1,0 +1,1 @@
+"""The Google Reader API, for the apps that people already use."""

@@ -1,0 +1,5 @@
+"""Its routes."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""What the player reports."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
