@@ -11,6 +11,10 @@ from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES
 
 
+def fresh(scope: Scope) -> None:
+    """Call it before reading the list, outside any snapshot or transaction."""
+
+
 def order(scope: Scope) -> Iterator[str]:
     """The entry ids of the list, best first. Rows are read only as far as the caller goes."""
     leads = scope.own | {"closed": False, "ranked": True, "story": "", "dropped": ""}
