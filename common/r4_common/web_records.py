@@ -91,6 +91,19 @@ class ListPage:
     """The following page's `after`; empty on the last page."""
     ranked_at: int
     feeds: int
+    is_muted: bool = False
+    """The list is empty because mutes hide all that is unread."""
+
+
+Order = Literal["newest", "ranked"]
+
+
+@dataclass
+class BrowsePage:
+    cards: list[Card]
+    next: str
+    through: int
+    """The highest number that an article had then. "Mark all as read" spares later ones."""
 
 
 @dataclass
@@ -149,3 +162,6 @@ class Undo:
     add_preference: tuple[PreferenceKind, str] | None = None
     remove_preference: tuple[PreferenceKind, str] | None = None
     subscribe: Subscription | None = None
+    remove_preferences: list[tuple[PreferenceKind, str]] = field(default_factory=list)
+    unmark: str = ""
+    """The name of a "mark all as read"."""

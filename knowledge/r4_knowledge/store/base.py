@@ -30,7 +30,7 @@ class Table:
 class Is:
     """A condition other than equality."""
 
-    operator: Literal["<", "<=", ">", ">=", "!=", "in"]
+    operator: Literal["<", "<=", ">", ">=", "!=", "in", "not in"]
     value: Any
 
 

@@ -14,7 +14,7 @@ from r4_common.errors import R4Error
 from r4_knowledge.store.base import SECONDS_TO_WAIT_FOR_A_WRITER, Is, Row, Store, StoreError, Table, Where
 from r4_knowledge.store.lease import Lease
 
-_OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte", "!=": "$ne", "in": "$in"}
+_OPERATORS = {"<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte", "!=": "$ne", "in": "$in", "not in": "$nin"}
 
 
 class MongoStore(Store):

@@ -252,6 +252,6 @@ def _condition(where: Where) -> tuple[str, list[object]]:
     for name, wanted in where.items():
         operator, value = (wanted.operator, wanted.value) if isinstance(wanted, Is) else ("=", wanted)
         # A list goes as one JSON value, so its length meets no limit on parameters.
-        clauses.append(f"`{name}` {operator} {'(SELECT value FROM json_each(?))' if operator == 'in' else '?'}")
+        clauses.append(f"`{name}` {operator} {'(SELECT value FROM json_each(?))' if 'in' in operator else '?'}")
         values.append(_encode(value))
     return " AND ".join(clauses) or "1", values
