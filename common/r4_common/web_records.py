@@ -45,6 +45,16 @@ class Card:
 
 
 @dataclass
+class Playback:
+    """A reader's place in a file, and its length as their player found it, in seconds."""
+
+    url: str = ""
+    """Empty for the article's main file, whose address podcast hosts change from poll to poll."""
+    position: float = 0.0
+    seconds: float = 0.0
+
+
+@dataclass
 class Selection:
     """One feed, by its `feed_key`; or one folder; or, with neither, all feeds."""
 
