@@ -1,4 +1,4 @@
-"""Embedded video, audio and frames, as the plain links that a reader can follow."""
+"""Embedded video, audio and frames: the plain links that a reader can follow, and the players behind such links."""
 
 import re
 from collections.abc import Mapping
@@ -37,6 +37,26 @@ _AUDIO = re.compile(r"\.(?:mp3|m4a|oga|opus|wav|flac)$|^(?:w\.soundcloud|open\.s
 _VIDEO = re.compile(r"\.(?:mp4|m4v|webm|ogv|mov)$|video|^player\.(?:bilibili\.com|twitch\.tv|youku\.com)/")
 _LARGEST_BEACON = 5
 
+_YOUTUBE_PAGE = re.compile(r"(?:youtu\.be|(?:m\.)?youtube\.com/(?:shorts|live))/([\w-]+)/?", re.ASCII)
+_VIMEO_PAGE = re.compile(r"vimeo\.com/(?:channels/[\w-]+/)?(\d+)(?:/([\da-f]+))?/?", re.ASCII)
+_DAILYMOTION_PAGE = re.compile(r"dailymotion\.com/video/([a-z\d]+)\w*", re.ASCII)
+_START = re.compile(r"(?:(\d{1,3})h)?(?:(\d{1,4})m)?(?:(\d{1,6})s?)?", re.ASCII)
+_YOUTUBE_PLAYER = "https://www.youtube-nocookie.com/embed/"
+_VIMEO_PLAYER = "https://player.vimeo.com/video/"
+_DAILYMOTION_PLAYER = "https://geo.dailymotion.com/player.html"
+# Pages embed these by the address that a frame needs.
+_OTHER_PLAYERS = (
+    "https://w.soundcloud.com/player/",
+    "https://open.spotify.com/embed",
+    "https://embed.podcasts.apple.com/",
+    "https://player.bilibili.com/",
+    "https://embed.ted.com/",
+)
+FRAME_SOURCES = " ".join(
+    f"https://{host_of(player)}" for player in (_YOUTUBE_PLAYER, _VIMEO_PLAYER, _DAILYMOTION_PLAYER, *_OTHER_PLAYERS)
+)
+"""The only sites that a page may frame."""
+
 
 @dataclass(frozen=True)
 class Embed:
@@ -70,6 +90,36 @@ def embed_of(tag: str, attributes: Mapping[str, str], base_url: str) -> Embed | 
     return Embed(address, "Audio" if _AUDIO.search(place) else "Video" if _VIDEO.search(place) else "Embedded content")
 
 
+def frame_for(address: str) -> str:
+    """The player that plays what this page is about. Empty unless it is one of `FRAME_SOURCES`."""
+    parts = urlsplit(address)
+    if (secure := parts._replace(scheme="https").geturl()).startswith(_OTHER_PLAYERS):
+        return secure
+    place, said = f"{parts.hostname}{parts.path}", _plain_values(parts.query)
+    if page := _watch_page(place, parts.query):
+        return frame_for(page)
+    place = place.removeprefix("www.")
+    if place == "youtube.com/playlist" and "list" in said:
+        return f"{_YOUTUBE_PLAYER}videoseries?autoplay=1&list={said['list']}"
+    if place in ("youtube.com/watch", "m.youtube.com/watch") and "v" in said:
+        return _youtube_frame(said["v"], said.get("t", ""))
+    if video := _YOUTUBE_PAGE.fullmatch(place):
+        return _youtube_frame(video[1], said.get("t", ""))
+    if video := _VIMEO_PAGE.fullmatch(place):
+        return f"{_VIMEO_PLAYER}{video[1]}?autoplay=1&dnt=1" + (f"&h={video[2]}" if video[2] else "")
+    return f"{_DAILYMOTION_PLAYER}?video={video[1]}" if (video := _DAILYMOTION_PAGE.fullmatch(place)) else ""
+
+
+def _youtube_frame(video: str, start: str) -> str:
+    hours, minutes, seconds = map(int, found.groups("0")) if (found := _START.fullmatch(start)) else (0, 0, 0)
+    seconds += hours * 3600 + minutes * 60
+    return f"{_YOUTUBE_PLAYER}{video}?autoplay=1" + (f"&start={seconds}" if seconds else "")
+
+
+def _plain_values(query: str) -> dict[str, str]:
+    return {name: values[0] for name, values in parse_qs(query).items() if re.fullmatch(r"[\w-]+", values[0])}
+
+
 def _is_unseen_or_a_banner(attributes: Mapping[str, str]) -> bool:
     return (
         "hidden" in attributes
@@ -80,7 +130,7 @@ def _is_unseen_or_a_banner(attributes: Mapping[str, str]) -> bool:
 
 
 def _watch_page(place: str, query: str) -> str:
-    said = {name: values[0] for name, values in parse_qs(query).items() if re.fullmatch(r"[\w-]+", values[0])}
+    said = _plain_values(query)
     if video := _YOUTUBE.match(place):
         if video[1] == "videoseries":
             return f"https://www.youtube.com/playlist?list={said['list']}" if "list" in said else ""
