@@ -38,6 +38,8 @@ def sync_scope(channel: Channel, model_name: str) -> str:
 FEEDBACK = revision("feedback")
 SUBSCRIPTIONS = revision("subscriptions")
 PREFERENCES = revision("preferences")
+ACTS = "r4_acts"
+"""Knowledge's count of the reader's acts that should reorder their list. Showings are none."""
 
 OTHER_SOURCES = ("wise", "library")
 """Where Olares files the reading that was not recommended."""

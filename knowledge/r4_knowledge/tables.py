@@ -114,7 +114,8 @@ VECTORS = Table("vectors", ("entry", "model", "kind"), {"entry": "", "model": ""
 _OWNED_ARTICLE: Row = _OWNED | {"entry": "", "integer_id": 0, "url": "", "feed_url": "", "model": ""}
 
 # Upstream's algorithm rows. `scored` is false while an entry is attached to a source and has no row yet.
-# `closed` says that it was read, marked read, starred or turned down.
+# `closed` says that it was read, marked read, starred or turned down. `admitted_at` is set where an act, and not
+# prerank, made it a candidate.
 CANDIDATES = Table(
     "candidates",
     ("reader", "source", "entry"),
@@ -122,6 +123,7 @@ CANDIDATES = Table(
         **_OWNED_ARTICLE,
         "scored": False,
         "prerank_score": 0.0,
+        "admitted_at": 0,
         "ranked": False,
         "score": 0.0,
         "method": "",

@@ -136,9 +136,9 @@ class NativeKnowledge(Client):
     def candidates(self) -> list[Candidate]:
         return self._all(Page[Candidate], "/candidates")
 
-    def place(self, placements: Sequence[Placement]) -> None:
+    def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
         # One request, so that nobody reads a list of two runs mixed.
-        self.call("PUT", "/placements", list(placements))
+        self.call("PUT", "/placements", list(placements), **({} if acts is None else {"acts": acts}))
 
     def crawl_jobs(self, limit: int) -> list[CrawlJob]:
         return self.get(list[CrawlJob], "/pages/due", limit=limit, early=int(self.settings.by_hand))
