@@ -8,7 +8,8 @@ from r4_common.vectors import Floats, unit
 
 LONG_HALF_LIFE = 30 * DAY
 _SHORTEST_TELLING_SUMMARY = 80
-_GLANCE_SECONDS = 10
+_GLANCE_SECONDS = 5
+_SKIMMING_SECONDS = 10
 
 
 def meaning(article: Article) -> Floats | None:
@@ -22,14 +23,21 @@ def meaning(article: Article) -> Floats | None:
     return unit(np.sum(parts, axis=0)) if parts else None
 
 
+def is_glance(read_seconds: float) -> bool:
+    """Too short to be more than a slip of the finger. Apps and imports report no time, and that is no glance."""
+    return 0 < read_seconds < _GLANCE_SECONDS
+
+
 def lessons(impression: Impression) -> list[tuple[int, float]]:
     """When each act happened and what it weighs. "Less like this" is negative and cancels the rest."""
     if impression.forgotten:
         return []
     if impression.less_at:
         return [(impression.less_at, -1.0)]
+    if is_glance(impression.read_seconds) and not impression.finished_at and not impression.starred_at:
+        return []
     opening = 1.0
-    if impression.read_seconds >= _GLANCE_SECONDS:
+    if impression.read_seconds >= _SKIMMING_SECONDS:
         opening += min(impression.read_seconds / max(impression.article.reading_seconds, 60), 1.0) / 2
     elif impression.read_seconds and not impression.finished_at:
         opening = 0.5

@@ -1,14 +1,16 @@
 """The articles that survived a reader's prerank, and rank's verdicts on them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 
 from r4_common import clock
+from r4_common.batches import batches
 from r4_common.records import Placement
 from r4_knowledge.rules import articles, impressions, inbox, readers
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
+from r4_knowledge.tables import CANDIDATES, IMPRESSIONS, LISTINGS
 
 
 def attach(scope: Scope, rows: Iterable[Row]) -> None:
@@ -32,6 +34,23 @@ def remove(scope: Scope, entries: Iterable[str]) -> None:
         dropped = set(entries) - impressions.closed_entries(scope)
         scope.store.delete(CANDIDATES, scope.own | {"entry": one_of(dropped)})
         articles.remove_unused(scope, dropped)
+
+
+def release_marked(scope: Scope, expired: Collection[str]) -> None:
+    """Of every reader. A mark is no reason to keep an article; one that a feed still lists keeps its place."""
+    store = scope.store
+    for batch in batches(expired, 1000):
+        with store.transaction():
+            unlisted = set(batch) - store.values(LISTINGS, "entry", {"entry": one_of(batch)})
+            closed = {"entry": one_of(unlisted), "closed": True}
+            acted_on = store.find(IMPRESSIONS, closed, CANDIDATES.key)
+            kept = {(row["reader"], row["source"], row["entry"]) for row in acted_on}
+            marked = defaultdict(list)
+            for row in store.find(CANDIDATES, closed, CANDIDATES.key):
+                if (row["reader"], row["source"], row["entry"]) not in kept:
+                    marked[row["reader"], row["source"]].append(row["entry"])
+            for (reader, source), entries in marked.items():
+                store.delete(CANDIDATES, scope.of(reader, source).own | {"entry": one_of(entries)})
 
 
 def scores(scope: Scope) -> dict[str, float | None]:
