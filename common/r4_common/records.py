@@ -308,9 +308,30 @@ class StageReport:
     shard: int = 0
     succeeded_at: int = 0
     """Set by knowledge: the latest run that did not fail."""
+    warnings: list[str] = field(default_factory=list)
+    """What it went on in spite of. Like the counts, they are of the latest run that was not skipped."""
+    worked_at: int = 0
+    """Set by knowledge, like the next: when that run began."""
+    work_summary: str = ""
+    running_since: int = 0
+    """Set while a run is under way. A report that is sent with it is only a sign of life."""
+
+
+@dataclass
+class FailingFeed:
+    url: str
+    title: str
+    error: str
+    succeeded_at: int
 
 
 @dataclass
 class Status:
     stages: list[StageReport]
     funnel: dict[str, int]
+    failing_feeds: list[FailingFeed] = field(default_factory=list)
+    """Of this reader's own."""
+    all_muted: bool = False
+    """The list is empty because mutes cover every recent article."""
+    fetch_expected_at: int = 0
+    """When sync runs next, going by its last two runs."""

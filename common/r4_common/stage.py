@@ -17,6 +17,7 @@ from r4_common.errors import R4Error, describe
 from r4_common.gate import Gate, read_gate
 from r4_common.knowledge import Knowledge, KnowledgeError, UnavailableError, connect
 from r4_common.records import StageReport
+from r4_common.run_reports import collecting_warnings, signs_of_life
 from r4_common.settings import Settings
 from r4_common.storage import LOCKS, refuse_half_restored
 
@@ -53,7 +54,7 @@ class Stage:
     work: Work
     """Gives one outcome for each of the run's readers, in their order. It imports what is heavy when called."""
     units: tuple[str, str] = ("in", "out")
-    """Follow the two counts in the summary, as in "12 feeds polled, 40 articles packaged"."""
+    """Follow the two counts in the summary, as in "12 feeds polled, 40 articles packaged". A noun stands first."""
 
 
 def one_by_one(work: Callable[[Run, Knowledge], Outcome]) -> Work:
@@ -74,14 +75,19 @@ def one_by_one(work: Callable[[Run, Knowledge], Outcome]) -> Work:
 def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageReport:
     """Runs a stage for all the readers of this shard. A failure that a user can mend is reported, not raised."""
     report = StageReport(
-        stage.name, "failed", "it crashed; see its log", clock.now(), shard=knowledge.settings.shard[0]
+        stage.name,
+        "failed",
+        "It crashed, which is a fault in R4. Its log has the details.",
+        clock.now(),
+        shard=knowledge.settings.shard[0],
     )
     began = time.monotonic()
     try:
         with stage_lock(stage.name, knowledge.settings, knowledge.settings.shard[0]):
             refuse_half_restored(knowledge.settings)
             report.started_at = clock.now()
-            _summarise(report, stage, _run_where_open(stage, knowledge, report.started_at, force))
+            with collecting_warnings(report):
+                _summarise(report, stage, _run_where_open(stage, knowledge, report, force))
     except Exception as error:
         if (message := describe(error)) is None:
             raise
@@ -150,8 +156,8 @@ def stages_paused(settings: Settings, stages: Iterable[str]) -> Iterator[None]:
         yield
 
 
-def _run_where_open(stage: Stage, knowledge: Knowledge, started_at: int, force: bool) -> list[Outcome]:
-    settings = knowledge.settings
+def _run_where_open(stage: Stage, knowledge: Knowledge, report: StageReport, force: bool) -> list[Outcome]:
+    settings, started_at = knowledge.settings, report.started_at
     readers = [knowledge]
     if stage.name not in keys.SHARED_STAGES:
         readers = [client for client in knowledge.readers() if settings.in_shard(client.reader)]
@@ -165,10 +171,11 @@ def _run_where_open(stage: Stage, knowledge: Knowledge, started_at: int, force: 
         # A run that is cut short may have used up its inputs without telling the later stages.
         reader.set_configs({keys.unfinished(stage.name): 1})
     outcomes = []
-    for reader, outcome in zip(readers, stage.work(Run(settings, readers, started_at, force)), strict=True):
-        if not outcome.failure:
-            reader.set_configs({**outcome.configs, **gates[reader].watermark(stage.name, started_at)})
-        outcomes.append(outcome)
+    with signs_of_life(knowledge, report):
+        for reader, outcome in zip(readers, stage.work(Run(settings, readers, started_at, force)), strict=True):
+            if not outcome.failure:
+                reader.set_configs({**outcome.configs, **gates[reader].watermark(stage.name, started_at)})
+            outcomes.append(outcome)
     return outcomes
 
 
@@ -187,6 +194,12 @@ def _summarise(report: StageReport, stage: Stage, outcomes: list[Outcome]) -> No
     report.dropped = dict(dropped.most_common())
     causes = ", ".join(f"{count:,} {cause}" for cause, count in report.dropped.items())
     notes = list(dict.fromkeys(outcome.note for outcome in outcomes if outcome.note))[:3]
-    counts = f"{report.came_in:,} {stage.units[0]}, {report.went_out:,} {stage.units[1]}, {dropped.total():,} dropped"
+    came_in, went_out = _in_units(report.came_in, stage.units[0]), _in_units(report.went_out, stage.units[1])
+    counts = f"{came_in}, {went_out}, {dropped.total():,} dropped"
     readers = [f"{len(outcomes)} readers"] if len(outcomes) > 1 else []
     report.summary = "; ".join([counts + (f" ({causes})" if causes else ""), *readers, *notes])
+
+
+def _in_units(count: int, units: str) -> str:
+    noun, space, rest = units.partition(" ")
+    return f"{count:,} {noun.removesuffix('s') if count == 1 else noun}{space}{rest}"

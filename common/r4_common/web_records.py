@@ -165,6 +165,16 @@ class ReadElsewhere:
 
 
 @dataclass
+class Filing:
+    """What a reader calls a feed, and where they keep it. None leaves that as it is."""
+
+    feed: str
+    """Its `feed_key`."""
+    title: str | None = None
+    folder: str | None = None
+
+
+@dataclass
 class Undo:
     """What takes an act back. It is stored, so that any server can carry it out."""
 
@@ -172,6 +182,7 @@ class Undo:
     add_preference: tuple[PreferenceKind, str] | None = None
     remove_preference: tuple[PreferenceKind, str] | None = None
     subscribe: Subscription | None = None
+    refile: list[Filing] = field(default_factory=list)
     remove_preferences: list[tuple[PreferenceKind, str]] = field(default_factory=list)
     unmark: str = ""
     """The name of a "mark all as read"."""

@@ -2,8 +2,8 @@
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from r4_knowledge.rules import status
 from r4_knowledge.store.base import Row, Store
-from r4_knowledge.tables import REPORTS
 
 _GAUGES = {
     "last_success_timestamp_seconds": "When the latest run that did not fail began",
@@ -20,7 +20,7 @@ def render(store: Store) -> bytes:
     registry = CollectorRegistry()
     labels = ("source", "stage", "shard")
     gauges = [Gauge(f"r4_stage_{name}", meaning, labels, registry=registry) for name, meaning in _GAUGES.items()]
-    for report in store.find(REPORTS, {}):
+    for report in status.reports(store, {}):
         for gauge, value in zip(gauges, _values(report), strict=True):
             gauge.labels(*(report[label] for label in labels)).set(value)
     return generate_latest(registry)

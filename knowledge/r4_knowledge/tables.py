@@ -178,7 +178,12 @@ PREFERENCES = Table(
     "preferences", ("reader", "source", "kind", "value"), _OWNED | {"kind": "", "value": "", "added_at": 0}
 )
 
-REPORTS = Table("reports", ("source", "stage", "shard"), {"source": ""} | asdict(StageReport("", "done", "", 0)))
+# `alive_at` is the latest sign of life of a run under way, and `previous_at` the start of the run before the latest.
+REPORTS = Table(
+    "reports",
+    ("source", "stage", "shard"),
+    {"source": "", "alive_at": 0, "previous_at": 0} | asdict(StageReport("", "done", "", 0)),
+)
 
 TRACES = Table(
     "traces", ("reader", "kind", "name", "source"), _OWNED | {"kind": "", "name": "", "record": {}, "created_at": 0}
@@ -188,6 +193,7 @@ TRACES = Table(
 SESSIONS = Table("sessions", ("secret_hash",), {"secret_hash": "", "reader": "", "proof": "", "expires_at": 0})
 
 # A reader's outgoing feed. `handle` is in every link; `secret` is in the feed's address alone.
+# Both are empty while it is off.
 OUTLETS = Table(
     "outlets", ("reader", "source"), _OWNED | {"handle": "", "secret": "", "per_day": 0, "opened_at": 0}, (("handle",),)
 )

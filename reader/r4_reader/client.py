@@ -8,7 +8,7 @@ from r4_common import wire
 from r4_common.batches import batches
 from r4_common.knowledge import NativeKnowledge
 from r4_common.records import FeedItem
-from r4_common.web_records import Account, Card, Connection, HistoryPage, ListPage, Outlet, ReadElsewhere
+from r4_common.web_records import Account, Card, Connection, Filing, HistoryPage, ListPage, Outlet, ReadElsewhere
 
 T = TypeVar("T")
 
@@ -43,12 +43,27 @@ class ReaderClient:
     def forgotten_urls(self) -> set[str]:
         return set(self._call("GET", "forgotten"))
 
+    def refile(self, filings: Iterable[Filing]) -> list[Filing]:
+        """Returns what takes it back."""
+        before = [filing for batch in batches(filings, 1000) for filing in self._call("PUT", "filings", batch)]
+        return wire.decode(before, list[Filing])
+
+    def retry_feeds(self, key: str = "") -> None:
+        """One feed, by its `feed_key`; or all that fail and whose sites asked for no wait."""
+        self._call("POST", "retries", feed=key)
+
     def outlet(self) -> Outlet | None:
         row = self._call("GET", "outlet")
         return wire.decode(row, Outlet) if row else None
 
-    def save_outlet(self, per_day: int, new_address: bool) -> None:
-        self._call("PUT", "outlet", per_day=per_day, new_address=new_address)
+    def open_outlet(self, per_day: int) -> None:
+        self._call("PUT", "outlet", per_day=per_day)
+
+    def set_outlet_rate(self, per_day: int) -> None:
+        self._call("PUT", "outlet/rate", per_day=per_day)
+
+    def readdress_outlet(self, old_handle: str) -> None:
+        self._call("PUT", "outlet/address", old_handle=old_handle)
 
     def close_outlet(self) -> None:
         self._call("DELETE", "outlet")

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from r4_common.clock import DAY
+from r4_common.fetch.advice import ASKED_TO_WAIT, site_asks_for_a_wait
 from r4_common.fetch.errors import FetchError, StatusError
 from r4_common.records import Feed
 
 FIRST_BACK_OFF_SECONDS = 300
 MAX_BACK_OFF_SECONDS = DAY
-_ASKED_TO_WAIT = "; the server asked us to wait"
 
 
 def is_due(feed: Feed, now: int, force: bool, by_hand: bool) -> bool:
@@ -18,7 +18,7 @@ def is_due(feed: Feed, now: int, force: bool, by_hand: bool) -> bool:
     clock_was_ahead = feed.checked_at > now and feed.next_poll_at > now + MAX_BACK_OFF_SECONDS
     if feed.next_poll_at <= now or clock_was_ahead:
         return True
-    return not feed.error.endswith(_ASKED_TO_WAIT) and (force or (by_hand and not feed.error.startswith("HTTP 429")))
+    return not feed.error.endswith(ASKED_TO_WAIT) if force else by_hand and not site_asks_for_a_wait(feed.error)
 
 
 def succeeded(feed: Feed, now: int) -> Feed:
@@ -41,6 +41,6 @@ def failed(feed: Feed, error: FetchError, now: int) -> Feed:
         checked_at=now,
         next_poll_at=now + (retry_after or back_off),
         failures=feed.failures + 1,
-        error=f"{error}{_ASKED_TO_WAIT if retry_after else ''}",
+        error=f"{error}{ASKED_TO_WAIT if retry_after else ''}",
         retired=status == 410,
     )

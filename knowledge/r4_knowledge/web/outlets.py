@@ -8,7 +8,7 @@ from r4_common.records import Reason
 from r4_common.web_records import Card
 from r4_knowledge.rules import impressions, listing, origins, readers
 from r4_knowledge.scope import NotFoundError, Scope
-from r4_knowledge.store.base import Is
+from r4_knowledge.store.base import Is, Row
 from r4_knowledge.tables import DELIVERIES, OUTLETS
 from r4_knowledge.web import cards
 
@@ -16,15 +16,43 @@ MAX_PER_DAY = 100
 _REMEMBERED_SECONDS = 365 * clock.DAY
 
 
-def save(scope: Scope, per_day: int, new_address: bool) -> None:
+def read(scope: Scope) -> Row | None:
+    return scope.store.get(OUTLETS, scope.own | {"handle": Is("!=", "")})
+
+
+def turn_on(scope: Scope, per_day: int) -> None:
     with scope.store.transaction():
         readers.register(scope)
-        row = scope.own | {"per_day": per_day}
-        if is_new := not scope.store.get(OUTLETS, scope.own):
-            row["opened_at"] = clock.now()
-        if is_new or new_address:
-            row |= {"handle": secrets.token_hex(8), "secret": secrets.token_hex(16)}
-        scope.store.put(OUTLETS, [row])
+        stored = scope.store.get(OUTLETS, scope.own) or OUTLETS.columns
+        row = {"per_day": per_day, "opened_at": stored["opened_at"] or clock.now()}
+        scope.store.put(OUTLETS, [scope.own | row | ({} if stored["handle"] else _new_address())])
+
+
+def turn_off(scope: Scope) -> None:
+    """The row stays, so that its days begin at the same hour and no share is delivered twice."""
+    scope.store.update(OUTLETS, scope.own, {"handle": "", "secret": ""})
+
+
+def set_rate(scope: Scope, per_day: int) -> None:
+    _require(scope)
+    scope.store.update(OUTLETS, scope.own, {"per_day": per_day})
+
+
+def readdress(scope: Scope, old_handle: str) -> None:
+    """Ends only the address that the reader was looking at, however often they ask."""
+    with scope.store.transaction():
+        if _require(scope)["handle"] == old_handle:
+            scope.store.update(OUTLETS, scope.own, _new_address())
+
+
+def _new_address() -> Row:
+    return {"handle": secrets.token_hex(8), "secret": secrets.token_hex(16)}
+
+
+def _require(scope: Scope) -> Row:
+    if not (outlet := read(scope)):
+        raise NotFoundError("The outgoing feed is turned off. Settings can turn it on again.")
+    return outlet
 
 
 def deliver(scope: Scope) -> list[Card]:
@@ -57,10 +85,8 @@ def delivered_url(scope: Scope, entry: str) -> str:
 
 
 def _due(scope: Scope) -> int:
-    """A feed's days begin at the time of day when it was turned on."""
-    if not (outlet := scope.store.get(OUTLETS, scope.own)):
-        raise NotFoundError("The outgoing feed is turned off.")
-    now = clock.now()
+    """A feed's days begin at the time of day when it was first turned on."""
+    outlet, now = _require(scope), clock.now()
     today = Is(">=", now - (now - outlet["opened_at"]) % clock.DAY)
     return max(int(outlet["per_day"]) - scope.store.count(DELIVERIES, scope.own | {"delivered_at": today}), 0)
 
