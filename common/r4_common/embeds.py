@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
 from r4_common.links import absolute
@@ -33,8 +34,10 @@ _ADVERTISING = re.compile(
 )
 _BANNER_SIZES = {("300", "250"), ("336", "280"), ("728", "90"), ("468", "60"), ("320", "50"), ("160", "600")}
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])width\s*:\s*[01](?![\d.])", re.IGNORECASE)
-_AUDIO = re.compile(r"\.(?:mp3|m4a|oga|opus|wav|flac)$|^(?:w\.soundcloud|open\.spotify|embed\.podcasts\.apple)\.com/")
-_VIDEO = re.compile(r"\.(?:mp4|m4v|webm|ogv|mov)$|video|^player\.(?:bilibili\.com|twitch\.tv|youku\.com)/")
+_AUDIO_FILE = re.compile(r"\.(?:mp3|m4[ab]|aac|og[ag]|opus|wav|flac)\Z", re.IGNORECASE)
+_VIDEO_FILE = re.compile(r"\.(?:mp4|m4v|webm|ogv|mov|mkv)\Z", re.IGNORECASE)
+_AUDIO_SITE = re.compile(r"^(?:w\.soundcloud|open\.spotify|embed\.podcasts\.apple)\.com/")
+_VIDEO_SITE = re.compile(r"video|^player\.(?:bilibili\.com|twitch\.tv|youku\.com)/")
 _LARGEST_BEACON = 5
 
 _YOUTUBE_PAGE = re.compile(r"(?:youtu\.be|(?:m\.)?youtube\.com/(?:shorts|live))/([\w-]+)/?", re.ASCII)
@@ -87,7 +90,13 @@ def embed_of(tag: str, attributes: Mapping[str, str], base_url: str) -> Embed | 
         return Embed(address, "Video")
     if _ADVERTISING.search(place[:300].lower()) or _is_unseen_or_a_banner(attributes):
         return None
-    return Embed(address, "Audio" if _AUDIO.search(place) else "Video" if _VIDEO.search(place) else "Embedded content")
+    by_site = "Audio" if _AUDIO_SITE.search(place) else "Video" if _VIDEO_SITE.search(place) else "Embedded content"
+    return Embed(address, medium_of_file(address).capitalize() or by_site)
+
+
+def medium_of_file(address: str) -> Literal["audio", "video", ""]:
+    path = urlsplit(address).path
+    return "audio" if _AUDIO_FILE.search(path) else "video" if _VIDEO_FILE.search(path) else ""
 
 
 def frame_for(address: str) -> str:
