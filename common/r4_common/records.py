@@ -22,6 +22,29 @@ class Subscription:
     title: str = ""
     folder: str = ""
     site_url: str = ""
+    feed_title: str = ""
+    """The feed's own, as discovery found it. Unlike `title`, it never renames a feed that is followed."""
+    location: str = ""
+    """Where discovery was redirected to."""
+
+
+@dataclass
+class Followed:
+    """What came of a wish to subscribe."""
+
+    url: str
+    """As stored: masked, and in the spelling that the reader already follows."""
+    title: str
+    is_new: bool
+    has_new_login: bool = False
+
+
+@dataclass
+class Login:
+    """A feed's `name:password`, or why it cannot be had."""
+
+    text: str = field(default="", repr=False)
+    problem: str = ""
 
 
 @dataclass
@@ -29,7 +52,7 @@ class Feed:
     """A feed, and how polling it has gone."""
 
     url: str
-    """As subscribed. It stays the feed's identity through redirects and discovery."""
+    """As subscribed, with any login masked. It stays the feed's identity through redirects and discovery."""
     location: str = ""
     """Where it is fetched from, if discovery or a permanent redirect led elsewhere."""
     title: str = ""

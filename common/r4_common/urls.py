@@ -1,7 +1,8 @@
 """Web addresses."""
 
+import hashlib
 import re
-from urllib.parse import quote, urlsplit, urlunsplit
+from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 _TRACKING_PARAMETER = re.compile(
     r"(utm_\w*|fbclid|gclid|dclid|gbraid|wbraid|msclkid|yclid|twclid|igshid|mc_cid|mc_eid|mkt_tok|_hsenc|_hsmi"
@@ -10,6 +11,13 @@ _TRACKING_PARAMETER = re.compile(
 )
 _DEFAULT_PORT = {"http": ":80", "https": ":443"}
 _ESCAPE = re.compile(r"%[0-9a-f]{2}", re.IGNORECASE)
+_LOGIN = re.compile(r"\A([^/?#]*://)([^/?#]*)@")
+_MASK = re.compile(r"login-[0-9a-f]{24}")
+# What people type may lack the scheme, and may have a slash or a # in the password.
+_LOGIN_IN_TEXT = re.compile(
+    r"(?<=://)(?:[^\s/?#:\[]*:(?!\d+[/?#])\S{0,500}|[^\s/?#]+)@|(?<![^\s'\"<(])[^\s/:'\"<(]+:(?!//|\d+/)\S{1,500}@"
+)
+HIDDEN_LOGIN = "***"
 
 
 def is_web_url(url: str) -> bool:
@@ -40,9 +48,58 @@ def url_key(url: str) -> str:
     return _ESCAPE.sub(lambda escape: escape[0].upper(), escaped)
 
 
+def feed_spelling(url: str) -> str:
+    """The same for the ways to write one feed's address. Each login has a feed of its own."""
+    path, _, query = url_key(url.partition("#")[0]).partition("?")
+    return f"{path.rstrip('/')}?{query}"
+
+
+def login_of(url: str) -> str:
+    """`name:password` as it is written there, or its mask."""
+    return found[2] if (found := _LOGIN.match(url)) else ""
+
+
+def has_login(url: str) -> bool:
+    return bool(login_of(url))
+
+
+def has_clear_login(url: str) -> bool:
+    return has_login(url) and not _MASK.fullmatch(login_of(url))
+
+
 def without_login(url: str) -> str:
-    return re.sub(r"(?<=://)[^/?#]*@", "", url, count=1)
+    return _LOGIN.sub(r"\1", url)
+
+
+def with_login(url: str, login: str) -> str:
+    return without_login(url).replace("://", f"://{login}@", 1) if login else without_login(url)
+
+
+def masked(url: str, reader: str) -> str:
+    """The address by which a reader's feed is stored. A mask stands in for its login.
+
+    The mask depends on the reader and the login's name, never on the password or the secret key. So no two readers
+    share such a feed, and it stays the same feed when the password changes or the key is lost.
+    """
+    login, own = login_of(url), f"login-{_digest(reader)[:16]}"
+    if not login or (_MASK.fullmatch(login) and login.startswith(own)):
+        return url
+    name = unquote(login.partition(":")[0])
+    return with_login(url, own + _digest(f"{reader}:{name}")[:8])
+
+
+def shown_url(url: str) -> str:
+    return with_login(url, HIDDEN_LOGIN) if has_login(url) else url
+
+
+def hide_logins(text: str) -> str:
+    """For a message that repeats what was typed, which need not be a sound address."""
+    return _LOGIN_IN_TEXT.sub(f"{HIDDEN_LOGIN}@", text)
 
 
 def host_of(url: str) -> str:
     return (urlsplit(url).hostname or "") if is_web_url(url) else ""
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()

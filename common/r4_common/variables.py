@@ -69,6 +69,7 @@ class Variables:
     pictures = _flag("R4_PICTURES", True)
     public_url = _text("R4_PUBLIC_URL")
     import_secret = _text("R4_IMPORT_SECRET")
+    secret_key = _text("R4_SECRET_KEY")
 
     allowed_networks = _text("R4_ALLOWED_NETWORKS")
     user_agent = Variable("R4_USER_AGENT", DEFAULT_USER_AGENT, _parse_header)

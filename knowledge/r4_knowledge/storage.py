@@ -1,4 +1,4 @@
-"""The SQLite store's files. A backup holds the rows instead, which either store can read."""
+"""The SQLite store's files and the secret key. A backup holds the rows instead, which either store can read."""
 
 from pathlib import Path
 
@@ -12,11 +12,17 @@ _FILES = (
     "knowledge.lock",
     "knowledge.format-*.sqlite",
 )
-PLACES = (Place("home", "", _FILES, "scratch"),)
+# On the volume that all servers share, since a pod's home does not last.
+_KEY_FILE = Place("nfs_root", "", ("secret.key",), "scratch")
+PLACES = (Place("home", "", _FILES, "scratch"), _KEY_FILE)
 
 
 def sqlite_path(settings: Settings) -> Path:
     return settings.home / _FILES[0]
+
+
+def key_path(settings: Settings) -> Path:
+    return _KEY_FILE.path(settings) / _KEY_FILE.files[0]
 
 
 def has_store(settings: Settings) -> bool:

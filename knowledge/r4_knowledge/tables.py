@@ -17,16 +17,19 @@ CONFIG = Table("config", ("reader", "scope", "key"), {"reader": "", "scope": "",
 
 READERS = Table("readers", ("reader",), {"reader": "", "token_hash": "", "created_at": 0}, (("token_hash",),))
 
-FEEDS = Table("feeds", ("url",), asdict(Feed("")))
+FEEDS = Table("feeds", ("url",), asdict(Feed("")), (("location",),))
+
+# The encrypted login behind a masked address. It outlasts the subscription a little, for Undo.
+LOGINS = Table("logins", ("feed_url",), {"feed_url": "", "reader": "", "login": "", "removed_at": 0})
 
 # `filed` is the last number of a listing, or of a provider's candidate, that the inbox has taken. `unread` has the
-# inbox's counts, as pairs of `repeats` and a count.
+# inbox's counts, as pairs of `repeats` and a count. `location` is where the address led when it was added.
 SUBSCRIPTIONS = Table(
     "subscriptions",
     ("reader", "source", "feed_url"),
     _OWNED
     | {"feed_url": "", "title": "", "folder": "", "site_url": "", "polled": False, "added_at": 0}
-    | {"filed": 0, "unread": []},
+    | {"location": "", "filed": 0, "unread": []},
     (("feed_url",),),
 )
 
@@ -204,6 +207,7 @@ DELIVERIES = Table(
     _OWNED | {"entry": "", "url": "", "reason": {}, "folded": [], "delivered_at": 0, "position": 0},
 )
 
+# `token` is encrypted.
 CONNECTIONS = Table(
     "connections",
     ("reader", "source", "url"),

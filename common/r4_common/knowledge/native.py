@@ -20,8 +20,10 @@ from r4_common.records import (
     Extraction,
     Feed,
     Feedback,
+    Followed,
     Impression,
     Listed,
+    Login,
     Page,
     Placement,
     Poll,
@@ -168,6 +170,18 @@ class NativeKnowledge(Client):
     def subscribe(self, subscriptions: Iterable[Subscription]) -> int:
         """Returns how many were new. Adding a feed again revives it if it was retired or backing off."""
         return sum(self.call("POST", "/subscriptions", batch) for batch in batches(subscriptions, _ROWS_PER_REQUEST))
+
+    def follow(self, subscriptions: Iterable[Subscription]) -> list[Followed]:
+        """Like `subscribe`, and says what came of each."""
+        answers = (self.call("PUT", "/subscriptions", batch) for batch in batches(subscriptions, _ROWS_PER_REQUEST))
+        return wire.decode([followed for answer in answers for followed in answer], list[Followed])
+
+    def feed_logins(self) -> dict[str, Login]:
+        """Of all readers' polled feeds, by masked address."""
+        return self.get(dict[str, Login], "/feeds/logins")
+
+    def own_logins(self) -> dict[str, Login]:
+        return self.get(dict[str, Login], "/subscriptions/logins")
 
     def change_subscription(self, url: str, title: str | None = None, folder: str | None = None) -> None:
         changes = {name: value for name, value in (("title", title), ("folder", folder)) if value is not None}
