@@ -16,4 +16,4 @@ PURPOSES = {
 
 def method_in_words(method: str) -> str:
     """Follows "ranked by"."""
-    return "the built-in rule" if method == "prior" else method
+    return "the built-in formula" if method == "prior" else method

@@ -37,7 +37,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         assert isinstance(knowledge, NativeKnowledge)
         _subscribe_to_configured_feeds(knowledge)
         exits.enter_context(following_event_log(settings))
-        scheduler = exits.enter_context(_scheduling(settings, origin)) if scheduled else None
+        scheduler = exits.enter_context(_scheduling(knowledge, origin)) if scheduled else None
         services = reader.Services(
             settings=settings,
             knowledge=knowledge,
@@ -47,6 +47,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             discover=partial(discover, settings=settings),
             run_now=lambda: scheduler.run_now() if scheduler else None,
             current_step=lambda: scheduler.current_step if scheduler else None,
+            next_fetch=lambda: scheduler.next_fetch if scheduler else 0,
         )
         app.include_router(create_router(settings, extra_models(settings)), dependencies=AUTHENTICATED + SERVICE_ONLY)
         # Or a client of the API would be answered with a page.
@@ -68,9 +69,9 @@ def _subscribe_to_configured_feeds(knowledge: NativeKnowledge) -> None:
 
 
 @contextmanager
-def _scheduling(settings: Settings, origin: str) -> Iterator["Scheduler"]:
+def _scheduling(knowledge: NativeKnowledge, origin: str) -> Iterator["Scheduler"]:
     from r4_server.steps import ChildSteps
     from r4_workflows.scheduler import Scheduler
 
-    with closing(ChildSteps(settings, origin)) as steps, Scheduler(settings, steps.run) as scheduler:
+    with closing(ChildSteps(knowledge, origin)) as steps, Scheduler(knowledge.settings, steps.run) as scheduler:
         yield scheduler

@@ -7,17 +7,22 @@ import sys
 import threading
 from contextlib import suppress
 
+from r4_common import clock, keys
 from r4_common.console import log
-from r4_common.settings import Settings
+from r4_common.knowledge import Knowledge
+from r4_common.records import StageReport
+from r4_common.run_reports import CUT_SHORT
 from r4_common.urls import host_of
 from r4_workflows import flows
 
 _NICENESS = 10
+_TOO_SLOW = "It was stopped at its limit of {} minutes. The next run takes up its work."
 
 
 class ChildSteps:
-    def __init__(self, settings: Settings, origin: str) -> None:
-        environment = settings.environment
+    def __init__(self, knowledge: Knowledge, origin: str) -> None:
+        self._knowledge = knowledge
+        environment = knowledge.settings.environment
         unproxied = ",".join(filter(None, (environment.get("no_proxy", environment.get("NO_PROXY")), host_of(origin))))
         self._environment = {**environment, "KNOWLEDGE_BASE_API_URL": origin, "no_proxy": unproxied}
         self._lock = threading.Lock()
@@ -28,6 +33,7 @@ class ChildSteps:
         program, *arguments = flows.command(step)
         # -P: a folder in the working directory must not stand in for one of our packages.
         command = [sys.executable, "-P", *(("-m", "r4_cli") if program == "r4" else ()), *arguments]
+        began = clock.now()
         with self._lock:
             if self._closed:
                 return False
@@ -37,11 +43,21 @@ class ChildSteps:
         with suppress(OSError):
             os.setpriority(os.PRIO_PGRP, child.pid, _NICENESS)
         try:
-            return child.wait(flows.deadline_seconds(step)) == 0
+            code = child.wait(flows.deadline_seconds(step))
         except subprocess.TimeoutExpired:
-            log.error("%s was stopped at its deadline of %s seconds", step, flows.deadline_seconds(step))
             _kill(child)
+            self._report_death(step, began, _TOO_SLOW.format(flows.deadline_seconds(step) // flows.MINUTE))
             return False
+        if code < 0 and not self._closed:
+            self._report_death(step, began, CUT_SHORT, f" (signal {-code})")
+        return code == 0
+
+    def _report_death(self, step: str, began: int, cause: str, detail: str = "") -> None:
+        """A process that is killed says nothing itself."""
+        log.error("%s failed%s: %s", step, detail, cause)
+        if step in keys.STAGES:
+            shard = self._knowledge.settings.shard[0]
+            self._knowledge.report(StageReport(step, "failed", cause, began, clock.now() - began, shard=shard))
 
     def close(self) -> None:
         """Any stage may be killed; its next run takes up the work."""

@@ -18,7 +18,7 @@ def read_json_feed(document: str, sifter: Sifter) -> RawFeed:
     except RecursionError as error:
         raise FetchError("too complex", "the JSON is nested too deeply") from error
     except ValueError as error:
-        raise FetchError("damaged", f"the JSON is broken ({error})") from error
+        raise FetchError("damaged", "its JSON is broken or cut off") from error
     if channel := _field(_field(feed, "rss"), "channel"):
         items = _list(channel, "item") or [item for item in [_field(channel, "item")] if item]
         entries = [_rss_entry(item, fingerprint) for item, fingerprint in _unseen(items, sifter)]

@@ -5,7 +5,7 @@ HTML parsers lose feeds from them, so the outlines are scanned directly.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
 from r4_common.console import log
@@ -20,6 +20,7 @@ MAX_OPML_BYTES = 10 * 2**20
 MAX_OPML_FEEDS = 20_000
 MAX_FOLDER_DEPTH = 32
 _MAX_NAME_LENGTH = 200
+_UNUSABLE_NAMED = 20
 _FEED_KINDS = ("rss", "atom")
 # Such as `newsletter:12345`. Only a person would write a host and a port so.
 _OTHER_SCHEME = re.compile(r"(?!localhost:)[a-z][\w-]*:\d+", re.IGNORECASE)
@@ -32,8 +33,8 @@ _ATTRIBUTE = re.compile(
 )
 
 
-def parse_opml(content: bytes) -> list[Subscription]:
-    """Each feed once, in the file's order. Nested folders are joined with a slash."""
+def parse_opml(content: bytes, warn: Callable[[str], object] = log.warning) -> list[Subscription]:
+    """Each feed once, in the file's order. Nested folders are joined with a slash. `warn` is told what was lost."""
     if len(content) > MAX_OPML_BYTES:
         raise R4Error(f"The file is larger than {MAX_OPML_BYTES >> 20} MB. Split it, and import each part.")
     document = _COMMENT.sub("", decoded(content))
@@ -49,14 +50,13 @@ def parse_opml(content: bytes) -> list[Subscription]:
         if len(found) + len(unusable) > MAX_OPML_FEEDS:
             raise R4Error(f"The file lists more than {MAX_OPML_FEEDS:,} feeds. Split it, and import each part.")
     if unusable:
-        examples = ", ".join(repr(shortened(address, 80)) for address in unusable[:5])
-        log.warning("Left out %s without a feed's address: %s", counted(len(unusable), "outline"), examples)
+        named = [repr(shortened(without_login(address), 80)) for address in unusable[:_UNUSABLE_NAMED]]
+        others = f" and {len(unusable) - len(named):,} more" if len(unusable) > len(named) else ""
+        warn(f"Left out {counted(len(unusable), 'outline')} without a feed's address: {', '.join(named)}{others}.")
     if "\N{REPLACEMENT CHARACTER}" in document:
-        log.warning(
-            "Some characters are not in the file's encoding. To mend them, save it as UTF-8 and import it again."
-        )
+        warn("Some characters are not in the file's encoding. To mend them, save it as UTF-8 and import it again.")
     if not re.search(r"</opml", document, re.IGNORECASE):
-        log.warning("The file ends before </opml>, so feeds may be missing. Export it again to be sure.")
+        warn("The file ends before </opml>, so feeds may be missing. Export it again to be sure.")
     return list(found.values())
 
 

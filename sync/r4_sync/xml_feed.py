@@ -44,7 +44,7 @@ def read_xml_feed(document: str, sifter: Sifter) -> RawFeed:
         alone = [_parsed(root_tag + item).entries for item in items]
         entries, unreadable = [*chain.from_iterable(alone), *parsed.entries], alone.count([])
     if parsed.bozo and not (entries or sifter.unchanged):
-        raise FetchError("damaged", f"the XML is broken ({parsed.bozo_exception})")
+        raise FetchError("damaged", "its XML is broken or cut off, and no article can be read")
     feed = parsed.feed
     return RawFeed(
         title=as_title(feed.get("title", "")),
@@ -65,8 +65,8 @@ def _parsed(document: str) -> Any:
     )
     try:
         return feedparser.parse(io.BytesIO(mended.encode()), sanitize_html=False, resolve_relative_uris=False)
-    except Exception as error:  # it fails in many ways on tags that it did not foresee
-        return feedparser.FeedParserDict(bozo=True, bozo_exception=repr(error)[:200], feed={}, entries=[])
+    except Exception:  # it fails in many ways on tags that it did not foresee
+        return feedparser.FeedParserDict(bozo=True, feed={}, entries=[])
 
 
 def _entry(entry: Any, feed_author: str) -> RawEntry:

@@ -54,6 +54,11 @@ class Scheduler:
         with self._changed:
             return self._step or (_FIRST_STEP if self._requested else None)
 
+    @property
+    def next_fetch(self) -> int:
+        """When the feeds are next polled; 0 if that flow is switched off."""
+        return int(self._due.get(PIPELINE[0], 0))
+
     def _work(self) -> None:
         # All that is due runs in the declared order before any flow runs again, so none is starved.
         queue: list[Flow] = []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import httpx
 
 from r4_common.fetch.body import download, unpack
-from r4_common.fetch.errors import FetchError, StatusError
+from r4_common.fetch.errors import FetchError, StatusError, why_unreachable
 from r4_common.fetch.guard import Guard
 from r4_common.fetch.transport import GuardedTransport
 from r4_common.urls import is_web_url
@@ -83,7 +83,7 @@ def _get(
     except httpx.HTTPError as error:
         if transport.seconds_left <= 0 or isinstance(error, httpx.TimeoutException):
             raise too_slow from error
-        raise FetchError("unreachable", str(error)[:200] or type(error).__name__, transient=True) from error
+        raise FetchError("unreachable", why_unreachable(error), transient=True) from error
     except (httpx.InvalidURL, ValueError) as error:
         raise FetchError("bad address", str(error)[:200]) from error
     # Hanging up at the deadline looks like the end of a body that has no stated length.

@@ -1,5 +1,6 @@
 """Why a feed, page or package could not be had."""
 
+import ssl
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -32,6 +33,26 @@ class StatusError(FetchError):
         advice = _IF_FORBIDDEN if self.status == 403 else ""
         super().__init__(f"HTTP {self.status}", httpx.codes.get_reason_phrase(self.status) + advice, transient)
         self.retry_after = _seconds_to_wait(reply.headers.get("Retry-After", "")) if transient else 0
+
+
+def why_unreachable(error: httpx.HTTPError) -> str:
+    """In place of the system's own words, such as "[Errno 111]"."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, OSError):
+        cause = cause.__cause__ or cause.__context__
+    match cause:
+        case ssl.SSLCertVerificationError():
+            return f"its certificate is not trusted ({cause.verify_message.rstrip('.')})"
+        case ssl.SSLError():
+            return "no secure connection could be made"
+        case _ if isinstance(error, httpx.ProxyError):
+            return f"the proxy refused the request ({str(error)[:100]})"
+        case ConnectionRefusedError():
+            return "the connection was refused"
+        case OSError(strerror=str(reason)):
+            return reason.lower()
+        case _:
+            return "the answer broke off, or was not HTTP"
 
 
 def _seconds_to_wait(retry_after: str) -> int:

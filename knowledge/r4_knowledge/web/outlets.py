@@ -59,6 +59,7 @@ def deliver(scope: Scope) -> list[Card]:
     """Tops today's share up from the list, and returns the latest deliveries with their text."""
     store = scope.store
     if _due(scope):
+        listing.fresh(scope)
         with store.transaction():
             _add(scope, _due(scope))
     latest = store.find(DELIVERIES, scope.own, order=["-delivered_at", "position"], limit=MAX_PER_DAY)
