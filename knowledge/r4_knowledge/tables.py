@@ -112,6 +112,14 @@ BODIES = Table(
     {"entry": "", "feed_content": b"", "raw_content": b"", "full_content": b"", "page_start": ""},
 )
 
+# The search index: see `index.segments`. `words` counts those of the documents that are not deleted.
+SEGMENTS = Table("segments", ("segment",), {"segment": "", "documents": b"", "bucket_bits": 0, "words": 0})
+POSTINGS = Table(
+    "postings", ("bucket",), {"bucket": "", "segment": "", "terms": b"", "positions": b""}, (("segment",),)
+)
+# Articles whose texts may have changed since the index took them.
+UNINDEXED = Table("unindexed", ("entry",), {"entry": ""})
+
 VECTORS = Table("vectors", ("entry", "model", "kind"), {"entry": "", "model": "", "kind": "", "vector": b""})
 
 _OWNED_ARTICLE: Row = _OWNED | {"entry": "", "integer_id": 0, "url": "", "feed_url": "", "model": ""}
@@ -138,10 +146,15 @@ CANDIDATES = Table(
         "closed": False,
         "extra": {},
     },
-    (("reader", "integer_id"), ("entry",), ("reader", "source", "closed", "story", "score")),
+    (
+        ("reader", "integer_id"),
+        ("entry",),
+        ("reader", "source", "closed", "story", "score"),
+        ("reader", "source", "feed_url"),
+    ),
 )
 
-# `opened_at` is the first visit, and `visited_at` the latest.
+# `opened_at` is the first visit, and `visited_at` the latest. `acted_at` is the latest visit, star or "less".
 IMPRESSIONS = Table(
     "impressions",
     ("reader", "source", "entry"),
@@ -150,6 +163,7 @@ IMPRESSIONS = Table(
         "showings": 0,
         "opened_at": 0,
         "visited_at": 0,
+        "acted_at": 0,
         "finished_at": 0,
         "starred_at": 0,
         "less_at": 0,
@@ -158,7 +172,14 @@ IMPRESSIONS = Table(
         "closed": False,
         "changed_at": 0,
     },
-    (("reader", "integer_id"), ("integer_id",), ("entry",), ("reader", "source", "closed", "entry")),
+    (
+        ("reader", "integer_id"),
+        ("integer_id",),
+        ("entry",),
+        ("reader", "source", "closed", "entry"),
+        ("reader", "source", "acted_at", "entry"),
+        ("reader", "source", "feed_url"),
+    ),
 )
 
 # `impression` is its `integer_id`, and `number` counts its showings. Position 0 and empty texts mean unknown.

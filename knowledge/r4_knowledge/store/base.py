@@ -63,6 +63,10 @@ class Store(ABC):
         """Of the store as it is before a migration, where the store is R4's own file."""
 
     @abstractmethod
+    def compact(self) -> None:
+        """Rewrites R4's own file without what was deleted. Not within a transaction."""
+
+    @abstractmethod
     def scrub(self) -> None:
         """Leaves no trace of deleted rows in R4's own files. Not within a transaction."""
 

@@ -52,6 +52,9 @@ class MongoStore(Store):
     def keep_copy(self, version: int) -> None:
         pass
 
+    def compact(self) -> None:
+        pass
+
     def scrub(self) -> None:
         pass
 

@@ -63,6 +63,9 @@ class SqliteStore(Store):
     def scrub(self) -> None:
         for copy in self._path.parent.glob(f"{self._path.stem}.format-*.sqlite"):
             copy.unlink()
+        self.compact()
+
+    def compact(self) -> None:
         with self._writer, self._connection() as database:
             database.execute("VACUUM")
             if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
