@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,6 +21,15 @@ def fastest_on_cpu(settings: Settings) -> Runtime:
     except DamagedCopyError:
         return _convert(settings, folder)
     return copy if _is_faithful(copy) else _plain(settings)
+
+
+def cached_copy(settings: Settings, texts: Sequence[str]) -> Runtime | None:
+    """For a few texts in a process without torch: the int8 copy, if a stage has left a faithful one."""
+    try:
+        copy = Int8Runtime(_folder_of(settings), only_for=texts)
+    except DamagedCopyError:
+        return None
+    return copy if copy.agrees_with_original() else None
 
 
 def _convert(settings: Settings, folder: Path) -> Runtime:

@@ -6,15 +6,15 @@ one text, a vector never depends on the texts encoded beside it.
 
 import json
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import cast
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from r4_common.cores import usable_cores
 from r4_common.vectors import Floats, unit
+from r4_embedding.tokenizing import narrow_tokenizer, whole_tokenizer
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
@@ -31,7 +31,8 @@ class DamagedCopyError(Exception):
 class Int8Runtime:
     name = "int8 on cpu"
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, only_for: Sequence[str] = ()) -> None:
+        """It loads much faster if it is told which texts it will get."""
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -42,13 +43,14 @@ class Int8Runtime:
             self._probes: dict[str, list[float]] = json.loads((folder / PROBES).read_bytes())
             # Mapped, so that only the words in use take memory.
             self._words = np.asarray(np.load(folder / WORDS, mmap_mode="r"))
-            self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            file = folder / TOKENIZER
+            tokenizer = narrow_tokenizer(file, [*only_for, *self._probes]) if only_for else whole_tokenizer(file)
             self._session = onnxruntime.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
         # Both libraries raise a bare Exception for a file that they cannot parse.
         except Exception as error:
             raise DamagedCopyError(error) from error
         self.dimension: int = self._words.shape[1]
-        self.max_tokens: int = cast(dict[str, int], self._tokenizer.truncation)["max_length"]
+        self._tokenize, self.max_tokens = tokenizer
 
     def embed(self, texts: list[str]) -> Floats:
         with ThreadPoolExecutor(usable_cores()) as pool:
@@ -60,6 +62,6 @@ class Int8Runtime:
         return bool((unit(self.embed(list(self._probes))) * originals).sum(axis=1).mean() >= MIN_MEAN_COSINE)
 
     def _embed_one(self, text: str) -> Floats:
-        words = self._words[self._tokenizer.encode(text).ids]
+        words = self._words[self._tokenize(text)]
         vector: Floats = self._session.run(None, {"words": words[np.newaxis]})[0][0]
         return vector

@@ -9,8 +9,8 @@ from r4_common import keys
 from r4_common.batches import batches
 from r4_common.keys import OTHER_SOURCES
 from r4_common.knowledge import Knowledge
-from r4_common.profile import PROFILE_KEY, Interest, Profile, load_profile
-from r4_common.profile.stored import profile_text
+from r4_common.profile import PROFILE_KEY, Interest, Profile
+from r4_common.profile.stored import load_learnt_profile, profile_text
 from r4_common.records import Impression, VectorKind
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_common.text import counted
@@ -40,7 +40,7 @@ def update(knowledge: Knowledge, encode: Encode, now: int) -> Outcome:
     encoded = _encode_articles(knowledge, encode)
     model_name = knowledge.settings.model_name
     stored = knowledge.configs([keys.USER_EMBEDDING, FOLDED_KEY])
-    before = load_profile(knowledge) or Profile([])
+    before = load_learnt_profile(knowledge) or Profile([])
 
     typed = {interest.label: interest for interest in before.interests if interest.kind == "typed"}
     wanted = knowledge.preferences().interests

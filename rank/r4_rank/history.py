@@ -53,6 +53,7 @@ class History:
 
         liked: dict[int, list[tuple[int, float]]] = {}
         disliked: dict[int, list[tuple[int, float]]] = {}
+        closed: dict[int, list[tuple[int, float]]] = {}
         shown = []
         for impression in impressions:
             row = catalog.row_of[impression.article.url]
@@ -60,16 +61,21 @@ class History:
                 (liked if acts[0][1] > 0 else disliked)[row] = acts
             if not impression.forgotten:
                 shown += [(row, moment) for moment in impression.shown_at]
+                if acts or impression.opened_at:
+                    closed[row] = acts or [(impression.opened_at, 0.0)]
         self.opened = {impression.article.url for impression in impressions if impression.opened_at}
         """A liked article that is not among them was only starred."""
         self.liked, self.disliked = ActedOn(catalog, liked), ActedOn(catalog, disliked)
-        self.reads = Tally(catalog, [(row, min(acts)[0]) for row, acts in liked.items()])
+        self.closed = ActedOn(catalog, closed)
+        """Those too that were only glanced at."""
+        # A glance says nothing of a reader's taste, and counts among their habits as any click does.
+        read_at = {row: min(acts)[0] for row, acts in closed.items() if row not in disliked}
+        self.reads = Tally(catalog, list(read_at.items()))
         self.refusals = Tally(catalog, [(row, acts[0][0]) for row, acts in disliked.items()])
         self.showings = Tally(catalog, shown)
         first_showing = dict(sorted(shown, reverse=True))
         self.impressions = Tally(catalog, list(first_showing.items()))
-        clicked = ((row, min(acts)[0]) for row, acts in liked.items())
-        self.clicks = Tally(catalog, [(row, at) for row, at in clicked if first_showing.get(row, NEVER) <= at])
+        self.clicks = Tally(catalog, [(row, at) for row, at in read_at.items() if first_showing.get(row, NEVER) <= at])
 
     def latest_reading(self, moment: int) -> dict[str, float]:
         """The addresses to look up among the crowd's neighbours, each with its weight."""

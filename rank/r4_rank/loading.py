@@ -1,10 +1,11 @@
 """What rank and train both fetch from knowledge, in the form that features are computed from."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from typing import Protocol
 
-from r4_common.knowledge import Knowledge
 from r4_common.profile import load_profile
-from r4_common.records import Activity, Candidate, Impression
+from r4_common.profile.stored import ProfileSource
+from r4_common.records import Activity, Candidate, Impression, Placement
 from r4_rank.catalog import Catalog
 from r4_rank.crowd import LONGEST_WINDOW
 from r4_rank.history import History
@@ -12,15 +13,34 @@ from r4_rank.history import History
 LEAST_CROWD = 5
 
 
-def load_history(knowledge: Knowledge, impressions: Sequence[Impression], candidates: Sequence[Candidate]) -> History:
+class RankSource(ProfileSource, Protocol):
+    """The part of `Knowledge` that ranking uses. The server offers it straight from its store, to follow an act."""
+
+    @property
+    def reader(self) -> str: ...
+
+    def readers(self) -> Sized: ...
+
+    def candidates(self) -> list[Candidate]: ...
+
+    def impressions(self) -> list[Impression]: ...
+
+    def activity(self, since: int = 0) -> list[Activity]: ...
+
+    def place(self, placements: Sequence[Placement], acts: int | None = None) -> None: ...
+
+
+def load_history(knowledge: RankSource, impressions: Sequence[Impression], candidates: Sequence[Candidate]) -> History:
     articles = {impression.article.url: impression.article for impression in impressions}
     articles |= {candidate.article.url: candidate.article for candidate in candidates}
     dimension = knowledge.settings.embedding_dimension
-    profile = load_profile(knowledge)
-    return History(Catalog(list(articles.values()), dimension), impressions, profile.interests if profile else [])
+    profile, typed = load_profile(knowledge), knowledge.preferences().interests
+    # The profile holds a removed interest until the embedding stage has run.
+    interests = [item for item in (profile.interests if profile else []) if item.kind != "typed" or item.label in typed]
+    return History(Catalog(list(articles.values()), dimension), impressions, interests)
 
 
-def crowd_activity(knowledge: Knowledge, since: int, now: int) -> list[Activity]:
+def crowd_activity(knowledge: RankSource, since: int, now: int) -> list[Activity]:
     """Everyone's activity, as far back as features need it from `since` on. Empty unless several have read lately."""
     if len(knowledge.readers()) < LEAST_CROWD:
         return []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from r4_common import keys
 from r4_common.errors import R4Error
-from r4_common.knowledge import Knowledge
+from r4_common.profile.stored import ProfileSource
 
 # Each key's field, and its least and greatest value.
 _KEYS = {
@@ -25,11 +25,11 @@ class Parameters:
     """0 leaves age out of the prior, and 1 leaves out the likeness to what was read."""
 
 
-def stored_parameters(knowledge: Knowledge) -> dict[str, str]:
+def stored_parameters(knowledge: ProfileSource) -> dict[str, str]:
     return knowledge.configs(_KEYS, keys.PARAMETER_SCOPE)
 
 
-def load_parameters(knowledge: Knowledge) -> Parameters:
+def load_parameters(knowledge: ProfileSource) -> Parameters:
     given = vars(Parameters()).copy()
     for key, text in stored_parameters(knowledge).items():
         name, least, most = _KEYS[key]

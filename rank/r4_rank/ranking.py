@@ -24,7 +24,7 @@ from r4_rank.stories import leads
 from r4_rank.timeline import Ints
 from r4_rank.variety import VARIED_PLACES, Order, vary
 
-ALREADY_READ = "you read the same story from another source"
+ALREADY_READ = "you turned down or read the same story from another source"
 _PAGE = 20
 _HANDICAP = 8
 _MOST_READS_COMPARED = 200
@@ -64,9 +64,9 @@ class Ranking:
         return np.asarray(scores - _HANDICAP * np.log(np.maximum(pages, 1)), np.float32)
 
     def arrange(self, scores: Floats, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
-        """The list, and for each folded candidate its lead: None where that was read already."""
-        liked = self.history.liked
-        read = liked.rows[liked.latest(self.moment, _MOST_READS_COMPARED)]
+        """The list, and for each folded candidate its lead: None where that was read or turned down."""
+        closed = self.history.closed
+        read = closed.rows[closed.latest(self.moment, _MOST_READS_COMPARED)]
         best_first = np.argsort(-scores, kind="stable")
         read_then_best = np.concatenate([read, self.rows[best_first]])
         lead_places = leads(self.history.catalog, read_then_best)[len(read) :] - len(read)

@@ -2,28 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
+from r4_common import clock, keys
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_common.formats.neighbours import Neighbours, read_neighbours
-from r4_common.knowledge import Knowledge
 from r4_common.records import Placement
 from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
-from r4_rank.loading import crowd_activity, load_history
+from r4_rank.loading import RankSource, crowd_activity, load_history
 from r4_rank.parameters import load_parameters
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import choose_scorer
 
 
+class Others(NamedTuple):
+    """What all readers did, which is the same for each."""
+
+    crowd: Crowd | None
+    neighbours: Neighbours
+
+
 def rank(run: Run) -> Iterable[Outcome]:
-    activity = crowd_activity(run.readers[0], run.started_at, run.started_at)
-    crowd, neighbours = Crowd(activity) if activity else None, _neighbours(run.settings)
-    # Features see what happened before their moment, and that includes this very second.
-    return one_by_one(lambda _, knowledge: _rank_for(knowledge, crowd, neighbours, run.started_at + 1))(run)
+    others = load_others(run.readers[0], run.started_at)
+    return one_by_one(lambda _, knowledge: rank_for(knowledge, others))(run)
+
+
+def load_others(knowledge: RankSource, now: int) -> Others:
+    activity = crowd_activity(knowledge, now, now)
+    return Others(Crowd(activity) if activity else None, _neighbours(knowledge.settings))
 
 
 def _neighbours(settings: Settings) -> Neighbours:
@@ -35,8 +46,11 @@ def _neighbours(settings: Settings) -> Neighbours:
         return Neighbours()
 
 
-def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours, moment: int) -> Outcome:
-    settings = knowledge.settings
+def rank_for(knowledge: RankSource, others: Others) -> Outcome:
+    settings, (crowd, neighbours) = knowledge.settings, others
+    acts = int(knowledge.configs([keys.ACTS]).get(keys.ACTS, 0))
+    # Features see what happened before their moment, and that includes every act just counted.
+    moment = clock.now() + 1
     if not (candidates := knowledge.candidates()):
         return Outcome(note="there are no candidates")
     history = load_history(knowledge, knowledge.impressions(), candidates)
@@ -55,7 +69,7 @@ def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours,
         also_read = neighbours.also_read(history.latest_reading(moment)) if neighbours else {}
         ranking = Ranking(history, crowd, rows, moment, load_parameters(knowledge))
         scorer = choose_scorer(settings, knowledge.reader, ranking.features, crowd is not None)
-        note = f"scored by {scorer.name}"
+        note = f"scored by {scorer.name if scorer.model else 'the built-in formula'}"
         if scorer.trouble:
             note += f", as {scorer.trouble}"
         if scorer.trouble and scorer.needs_mending:
@@ -63,7 +77,7 @@ def _rank_for(knowledge: Knowledge, crowd: Crowd | None, neighbours: Neighbours,
             log.warning("For %s, %s. %s.", knowledge.reader, scorer.trouble, remedy)
         placements = ranking.placements(scorer, [candidate.id for candidate in unmuted], also_read)
     if settings.upload_score:
-        knowledge.place([*placements, *muted])
+        knowledge.place([*placements, *muted], acts)
 
     dropped = Counter(
         "folded under their story" if item.story else "read elsewhere"

@@ -20,6 +20,7 @@ from r4_server.access import AUTHENTICATED, is_open
 from r4_server.app import knowledge_app
 from r4_server.extra_models import extra_models, following_event_log
 from r4_server.in_process import InProcessTransport
+from r4_server.live.refreshers import InBackground
 from r4_sync.discovery import discover
 from r4_sync.opml import parse_opml, write_opml
 
@@ -33,6 +34,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
     settings = replace(settings, knowledge_url=None)
     with ExitStack() as exits:
         app = knowledge_app(settings, exits.enter_context(open_store(settings)))
+        app.state.refresher = exits.enter_context(closing(InBackground()))
         knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
         assert isinstance(knowledge, NativeKnowledge)
         _subscribe_to_configured_feeds(knowledge)

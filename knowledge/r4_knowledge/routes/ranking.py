@@ -1,17 +1,17 @@
 """For the stages that work for each reader: embedding, prerank, train and rank."""
 
 import base64
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
 from pydantic import FiniteFloat
 
 from r4_common.envelope import ok
-from r4_common.records import Activity, Candidate, FeedItem, Impression, Page, Placement, VectorKind
+from r4_common.records import FeedItem, Page, Placement, VectorKind
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import FINITE, VectorText
-from r4_knowledge.rules import articles, candidates, encoding, finding, impressions, showings, supplying, versions
+from r4_knowledge.rules import articles, candidates, encoding, evidence, finding, freshness, supplying, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Table, Where
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
@@ -19,9 +19,6 @@ from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 router = APIRouter()
 
 _PAGE = 1000
-_ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
-_IMPRESSION_COLUMNS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at")]
-_ACTIVITY_COLUMNS = [field.name for field in fields(Activity) if field.name != "shown_at"]
 
 
 @dataclass
@@ -73,55 +70,45 @@ def add_candidates(caller: ReaderScope, picks: list[Pick]) -> Response:
 
 @router.delete("/candidates")
 def remove_candidates(caller: ReaderScope, urls: Annotated[list[str], Body()]) -> Response:
-    """Spares what was read, starred or turned down."""
-    candidates.remove(caller, map(articles.entry_id, urls))
+    """Spares what was read, starred or turned down, and what an act has just brought in."""
+    with caller.store.transaction():
+        candidates.remove(caller, set(map(articles.entry_id, urls)) - candidates.admitted_since_recall(caller))
     return ok()
 
 
 @router.get("/candidates")
 def list_open_candidates(caller: ReaderScope, after: int = 0) -> Response:
     """A page; pass its `next` as `after` until that is null."""
-    rows, following = _page(
-        caller, CANDIDATES, caller.own | {"scored": True}, [*_ARTICLE_COLUMNS, "prerank_score"], after
-    )
-    closed = impressions.closed_entries(caller)
-    pairs = encoding.with_vectors(caller, [row for row in rows if row["entry"] not in closed])
-    return ok(Page([Candidate(row["entry"], article, row["prerank_score"]) for row, article in pairs], following))
+    rows, following = _page(caller, CANDIDATES, caller.own | evidence.OPEN, evidence.CANDIDATE_COLUMNS, after)
+    return ok(Page(evidence.candidates(caller, rows), following))
 
 
 @router.put("/placements")
-def save_placements(caller: ReaderScope, placements: Annotated[list[Placement], FINITE]) -> Response:
-    candidates.place(caller, placements)
+def save_placements(
+    caller: ReaderScope, placements: Annotated[list[Placement], FINITE], acts: int | None = None
+) -> Response:
+    """Without `acts`, the count at which R4's rank began, the order stays as given whatever the reader does."""
+    candidates.place(caller, placements, acts)
+    freshness.follow(caller)
     return ok()
 
 
 @router.get("/impressions")
 def list_impressions(caller: ReaderScope, after: int = 0) -> Response:
-    rows, following = _page(caller, IMPRESSIONS, caller.own, [*_ARTICLE_COLUMNS, *_IMPRESSION_COLUMNS], after)
-    pairs = encoding.with_vectors(caller, rows)
-    shown_at = showings.times(caller, rows)
-    items = [
-        Impression(article, shown_at[row["integer_id"]], **{name: row[name] for name in _IMPRESSION_COLUMNS})
-        for row, article in pairs
-    ]
-    return ok(Page(items, following))
+    rows, following = _page(caller, IMPRESSIONS, caller.own, evidence.IMPRESSION_COLUMNS, after)
+    return ok(Page(evidence.impressions(caller, rows), following))
 
 
 @router.get("/impressions/closed")
 def list_closed_urls(caller: ReaderScope) -> Response:
-    return ok(finding.closed_urls(caller))
+    """With those that were marked read."""
+    return ok(sorted({*finding.closed_urls(caller), *evidence.marked_urls(caller)}))
 
 
 @router.get("/activity")
 def list_all_readers_activity(caller: ReaderScope, since: int = 0, after: int = 0) -> Response:
-    where = {"source": caller.source, "changed_at": Is(">=", since), "forgotten": False}
-    rows, following = _page(caller, IMPRESSIONS, where, _ACTIVITY_COLUMNS, after)
-    shown_at = showings.times(caller, rows)
-    items = [
-        Activity(shown_at=shown_at[row["integer_id"]], **{name: row[name] for name in _ACTIVITY_COLUMNS})
-        for row in rows
-    ]
-    return ok(Page(items, following))
+    rows, following = _page(caller, IMPRESSIONS, evidence.active_since(caller, since), evidence.ACTIVITY_COLUMNS, after)
+    return ok(Page(evidence.activity(caller, rows), following))
 
 
 def _page(scope: Scope, table: Table, where: Where, columns: list[str], after: int) -> tuple[list[Row], int | None]:

@@ -9,7 +9,7 @@ from r4_common.preferences import PreferenceKind
 from r4_common.records import Feedback, Subscription
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import Limit
-from r4_knowledge.rules import config, impressions, listing, preferences, standing, status, subscriptions
+from r4_knowledge.rules import config, freshness, impressions, listing, preferences, standing, status, subscriptions
 
 router = APIRouter()
 
@@ -34,7 +34,9 @@ def list_subscriptions(caller: ReaderScope) -> Response:
 @router.post("/subscriptions")
 def subscribe(caller: ReaderScope, wanted: list[Subscription]) -> Response:
     """Returns how many were new."""
-    return ok(subscriptions.subscribe(caller, wanted, polled=True))
+    new = subscriptions.subscribe(caller, wanted, polled=True)
+    freshness.follow(caller)
+    return ok(new)
 
 
 @router.patch("/subscriptions")
@@ -47,6 +49,7 @@ def rename_or_move(caller: ReaderScope, url: str, title: str | None = None, fold
 @router.delete("/subscriptions")
 def unsubscribe(caller: ReaderScope, url: str) -> Response:
     subscriptions.unsubscribe(caller, [subscriptions.resolve(caller, url)])
+    freshness.follow(caller)
     return ok()
 
 
@@ -58,12 +61,15 @@ def list_preferences(caller: ReaderScope) -> Response:
 @router.post("/preferences/{kind}")
 def add_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Response:
     """Returns the value as stored."""
-    return ok(preferences.add(caller, kind, value))
+    stored = preferences.add(caller, kind, value)
+    freshness.follow(caller)
+    return ok(stored)
 
 
 @router.delete("/preferences/{kind}")
 def remove_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Response:
     preferences.remove(caller, kind, value)
+    freshness.follow(caller)
     return ok()
 
 
@@ -76,6 +82,7 @@ def give_feedback(caller: ReaderScope, feedback: list[Feedback]) -> Response:
 @router.get("/list")
 def top_of_the_list(caller: ReaderScope, limit: Limit = 20) -> Response:
     """Records no showing."""
+    listing.fresh(caller)
     return ok(listing.cards(caller, list(islice(listing.order(caller), limit))))
 
 

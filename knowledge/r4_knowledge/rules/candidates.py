@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict
 
-from r4_common import clock
+from r4_common import clock, keys
 from r4_common.batches import batches
 from r4_common.records import Placement
-from r4_knowledge.rules import articles, impressions, inbox, readers
+from r4_knowledge.rules import articles, config, freshness, inbox, readers
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Row, one_of
+from r4_knowledge.store.base import Is, Row, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS, LISTINGS
 
 
@@ -25,15 +24,26 @@ def attach(scope: Scope, rows: Iterable[Row]) -> None:
         closed |= inbox.marked_among(scope, entries)
         for row, number in zip(new, scope.integer_ids("candidates", len(new)), strict=True):
             row |= {"integer_id": number, "closed": row["entry"] in closed}
+        if any("score" in row and row.get("ranked") for row in row_of.values()):
+            freshness.disown(scope)
         scope.store.put(CANDIDATES, row_of.values())
 
 
 def remove(scope: Scope, entries: Iterable[str]) -> None:
     """Spares what was read, starred or turned down."""
     with scope.store.transaction():
-        dropped = set(entries) - impressions.closed_entries(scope)
+        dropped = set(entries)
+        dropped -= scope.store.values(IMPRESSIONS, "entry", scope.own | {"entry": one_of(dropped), "closed": True})
         scope.store.delete(CANDIDATES, scope.own | {"entry": one_of(dropped)})
         articles.remove_unused(scope, dropped)
+
+
+def admitted_since_recall(scope: Scope) -> set[str]:
+    """Recall's result is older than the act that brought these in, so prerank cannot judge them yet."""
+    key = keys.last_time("recall")
+    whole = config.read(scope, scope.source, [key]).get(key, "").partition(".")[0]
+    since = Is(">=", max(int(whole) if whole.isdecimal() else 0, 1))
+    return scope.store.values(CANDIDATES, "entry", scope.own | {"closed": False, "admitted_at": since})
 
 
 def release_marked(scope: Scope, expired: Collection[str]) -> None:
@@ -67,12 +77,18 @@ def rescore(scope: Scope, score_by_url: Mapping[str, float]) -> None:
     scope.store.amend(CANDIDATES, rows)
 
 
-def place(scope: Scope, placements: Sequence[Placement]) -> None:
+def place(scope: Scope, placements: Sequence[Placement], acts: int | None) -> None:
+    """`acts` is the count at which R4's rank began. Any other program gives none."""
     ranked = scope.own | {"ranked": True, "ranked_at": clock.now()}
     rows = (
         ranked
         | {"entry": placed.candidate_id, "score": placed.score, "sequence": sequence, "method": placed.method}
-        | {"reason": asdict(placed.reason), "extra": {}, "story": placed.story, "dropped": placed.dropped}
+        | {"reason": vars(placed.reason), "extra": {}, "story": placed.story, "dropped": placed.dropped}
         for sequence, placed in enumerate(sorted(placements, key=lambda placed: -placed.score))
     )
-    scope.store.amend(CANDIDATES, rows)
+    with scope.store.transaction():
+        scope.store.amend(CANDIDATES, rows)
+        if acts is None:
+            freshness.disown(scope)
+        else:
+            freshness.note_ranking(scope, acts)

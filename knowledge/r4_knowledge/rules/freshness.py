@@ -53,6 +53,12 @@ def read(scope: Scope) -> ListState:
     return ListState(model, int(stored.get(keys.ACTS, 0)), ranked_acts, steering, stored.get(_STEERED, ""), reopened)
 
 
+def follow(scope: Scope) -> None:
+    """Lets a stale list be ranked again in the background."""
+    if read(scope).is_stale:
+        scope.refresher.begin(scope)
+
+
 @contextmanager
 def acting(scope: Scope, counts: bool = True) -> Iterator[None]:
     """Around a change that should reorder the list, in its transaction. It counts twice, as `config.changing` does."""
@@ -61,7 +67,7 @@ def acting(scope: Scope, counts: bool = True) -> Iterator[None]:
     yield
     if counts:
         _count(scope)
-        scope.refresher.begin(scope)
+        follow(scope)
 
 
 def note_marks(scope: Scope, entries: Collection[str], is_read: bool) -> None:
@@ -73,7 +79,7 @@ def note_marks(scope: Scope, entries: Collection[str], is_read: bool) -> None:
     if not is_read and (state := read(scope)).model:
         reopened = islice(dict.fromkeys([*entries, *state.reopened]), MOST_REOPENED)
         config.write(scope, scope.source, {_REOPENED: " ".join(reopened)})
-        scope.refresher.begin(scope)
+        follow(scope)
 
 
 def note_admission(scope: Scope, followed: ListState) -> None:

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from r4_common.batches import batches
 from r4_common.records import Listed, Reason, Source
-from r4_knowledge.rules import articles, preferences, subscriptions
+from r4_knowledge.rules import articles, freshness, preferences, subscriptions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES
 
 
 def fresh(scope: Scope) -> None:
-    """Call it before reading the list, outside any snapshot or transaction."""
+    """Waits for the list to take in the reader's latest acts. Not within a snapshot or transaction."""
+    if freshness.read(scope).is_stale:
+        scope.refresher.finish(scope)
 
 
 def order(scope: Scope) -> Iterator[str]:

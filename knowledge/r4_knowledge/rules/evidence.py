@@ -1,0 +1,51 @@
+"""Stored rows as the records that a list is ranked from."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+from r4_common.records import Activity, Candidate, Impression
+from r4_knowledge.rules import encoding, inbox, showings
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, Where, one_of
+from r4_knowledge.tables import ENTRIES, INBOX
+
+_ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
+_DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at")]
+_SHARED_DEEDS = [field.name for field in fields(Activity) if field.name != "shown_at"]
+
+OPEN = {"closed": False, "scored": True}
+CANDIDATE_COLUMNS = [*_ARTICLE_COLUMNS, "prerank_score", "story"]
+IMPRESSION_COLUMNS = ["integer_id", *_ARTICLE_COLUMNS, *_DEEDS]
+ACTIVITY_COLUMNS = ["integer_id", *_SHARED_DEEDS]
+
+
+def candidates(scope: Scope, rows: Sequence[Row]) -> list[Candidate]:
+    """Without the copies of a lead that was marked read, which stay folded under it."""
+    marked = inbox.marked_among(scope, {row["story"] for row in rows} - {""})
+    pairs = encoding.with_vectors(scope, [row for row in rows if row["story"] not in marked])
+    return [Candidate(row["entry"], article, row["prerank_score"]) for row, article in pairs]
+
+
+def impressions(scope: Scope, rows: Sequence[Row]) -> list[Impression]:
+    shown_at = showings.times(scope, rows)
+    return [
+        Impression(article, shown_at[row["integer_id"]], **{name: row[name] for name in _DEEDS})
+        for row, article in encoding.with_vectors(scope, rows)
+    ]
+
+
+def active_since(scope: Scope, since: int) -> Where:
+    """Selects every reader's impressions."""
+    return {"source": scope.source, "changed_at": Is(">=", since), "forgotten": False}
+
+
+def activity(scope: Scope, rows: Sequence[Row]) -> list[Activity]:
+    shown_at = showings.times(scope, rows)
+    return [
+        Activity(shown_at=shown_at[row["integer_id"]], **{name: row[name] for name in _SHARED_DEEDS}) for row in rows
+    ]
+
+
+def marked_urls(scope: Scope) -> set[str]:
+    marked = scope.store.values(INBOX, "entry", scope.own | {"unread": False, "marked": Is("!=", "")})
+    return scope.store.values(ENTRIES, "url", {"id": one_of(marked)})

@@ -1,0 +1,40 @@
+"""One refresh of one list."""
+
+from dataclasses import replace
+
+from r4_common import clock, keys
+from r4_knowledge.rules import freshness
+from r4_knowledge.scope import Scope
+from r4_rank.work import Others, load_others, rank_for
+from r4_server.live import admission, interests
+from r4_server.live.source import StoreSource
+
+_SECONDS_OF_A_CROWD = 300
+
+
+class Refresh:
+    """Keeps the crowd for a while, as it is slow to load and the same for all readers."""
+
+    def __init__(self) -> None:
+        self._others: dict[str, tuple[int, Others]] = {}
+
+    def __call__(self, scope: Scope) -> None:
+        if not (state := freshness.read(scope)).is_stale:
+            return
+        # As the stage that made the list saw it, which may have run with other variables than this server.
+        settings = replace(scope.settings, source=scope.source, model_name=state.model, upload_score=True)
+        has_its_encoder = state.model == scope.settings.model_name
+        scope = replace(scope, settings=settings, model=state.model)
+        source = StoreSource(scope)
+        if state.needs_admission:
+            matches = interests.give_vectors(scope, source, has_its_encoder)
+            admission.admit(scope, state, matches)
+        acts = int(source.configs([keys.ACTS]).get(keys.ACTS, 0))
+        if not rank_for(source, self._others_of(source)).came_in:
+            source.place([], acts)
+
+    def _others_of(self, source: StoreSource) -> Others:
+        name, now = source.settings.source, clock.now()
+        if name not in self._others or not 0 <= now - self._others[name][0] < _SECONDS_OF_A_CROWD:
+            self._others[name] = now, load_others(source, now)
+        return self._others[name][1]

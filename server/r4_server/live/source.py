@@ -1,0 +1,77 @@
+"""What rank asks of knowledge, answered from the store, and bounded so that it takes a fraction of a second."""
+
+from collections.abc import Iterable, Sequence
+
+from r4_common.preferences import Preferences
+from r4_common.records import Activity, Candidate, Impression, Placement
+from r4_common.settings import Settings
+from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, Table, Where, one_of
+from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
+
+MOST_CANDIDATES = 4000
+_TOP_OF_THE_LIST = 500
+_LATEST_IMPRESSIONS = 2000
+_LATEST_READS = 600
+_LATEST_DISLIKES = 200
+
+
+class StoreSource:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.settings: Settings = scope.settings
+        self.reader = scope.reader
+        self._candidates: list[str] = []
+
+    def configs(self, wanted: Iterable[str], scope: str | None = None) -> dict[str, str]:
+        return config.read(self._scope, scope or self._scope.source, wanted)
+
+    def preferences(self) -> Preferences:
+        return preferences.read(self._scope)
+
+    def readers(self) -> list[str]:
+        return readers.names(self._scope)
+
+    def candidates(self) -> list[Candidate]:
+        """Past the bound, prerank's best and the top of the list. The others keep their scores."""
+        columns = evidence.CANDIDATE_COLUMNS
+        rows = self._highest(CANDIDATES, evidence.OPEN, columns, "prerank_score", MOST_CANDIDATES)
+        if len(rows) == MOST_CANDIDATES:
+            rows |= self._highest(CANDIDATES, evidence.OPEN, columns, "score", _TOP_OF_THE_LIST)
+        self._candidates = list(rows)
+        return evidence.candidates(self._scope, _oldest_first(rows))
+
+    def impressions(self) -> list[Impression]:
+        """The latest, and those of the candidates that were handed out."""
+        scope, columns = self._scope, evidence.IMPRESSION_COLUMNS
+        rows = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(self._candidates)}, columns)
+        latest = self._highest(IMPRESSIONS, {}, columns, "changed_at", _LATEST_IMPRESSIONS)
+        if len(latest) == _LATEST_IMPRESSIONS:
+            rows |= self._highest(IMPRESSIONS, {"closed": True}, columns, "changed_at", _LATEST_READS)
+            disliked = {"closed": True, "less_at": Is(">", 0)}
+            rows |= self._highest(IMPRESSIONS, disliked, columns, "less_at", _LATEST_DISLIKES)
+        return evidence.impressions(scope, _oldest_first(rows | latest))
+
+    def activity(self, since: int = 0) -> list[Activity]:
+        scope = self._scope
+        return evidence.activity(
+            scope, scope.store.find(IMPRESSIONS, evidence.active_since(scope, since), evidence.ACTIVITY_COLUMNS)
+        )
+
+    def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
+        """Unless the list is as new already, has become another program's, or was erased."""
+        with self._scope.store.transaction():
+            state = freshness.read(self._scope)
+            if state.model == self._scope.model and state.ranked_acts < (acts or 0):
+                candidates.place(self._scope, placements, acts)
+
+    def _highest(self, table: Table, where: Where, columns: list[str], by: str, limit: int) -> dict[str, Row]:
+        scope = self._scope
+        rows = scope.store.scan(table, {**scope.own, **where}, ["integer_id", *columns], [f"-{by}"], limit)
+        return {row["entry"]: row for row in rows}
+
+
+def _oldest_first(rows: dict[str, Row]) -> list[Row]:
+    """As the stage gets them, so that ties fall the same way."""
+    return sorted(rows.values(), key=lambda row: row["integer_id"])
