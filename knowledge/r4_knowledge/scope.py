@@ -1,6 +1,6 @@
 """Whose data a request is about."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
@@ -10,6 +10,16 @@ from r4_knowledge.tables import COUNTERS
 
 class NotFoundError(R4Error):
     pass
+
+
+class Refresher:
+    """Ranks a list again after an act. Knowledge cannot rank, so this one does nothing; the server brings its own."""
+
+    def begin(self, scope: "Scope") -> None:
+        """The list has become stale. This returns at once, and may be called in a transaction."""
+
+    def finish(self, scope: "Scope") -> None:
+        """The stale list is about to be read."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Scope:
     is_service: bool
     import_url: str = ""
     """Set by a refresh of imports: the server that the reader was connected to when it began."""
+    refresher: Refresher = field(default_factory=Refresher)
 
     @property
     def own(self) -> Row:

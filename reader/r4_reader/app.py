@@ -11,7 +11,20 @@ from starlette.exceptions import HTTPException
 from r4_common.errors import R4Error
 from r4_common.knowledge import RefusedError, UnavailableError
 from r4_reader.apps import routes as apps
-from r4_reader.pages import actions, articles, feeds, interests, outgoing, playing, settings, sign_in, status, welcome
+from r4_reader.once import RepeatedError
+from r4_reader.pages import (
+    actions,
+    articles,
+    browse,
+    feeds,
+    interests,
+    outgoing,
+    playing,
+    settings,
+    sign_in,
+    status,
+    welcome,
+)
 from r4_reader.protection import Protection
 from r4_reader.services import Services
 from r4_reader.site import STATIC_FOLDER, Notice, Site
@@ -26,11 +39,25 @@ def create_app(services: Services) -> FastAPI:
     """Mount it inside the knowledge application, whose guard checks the Host in token-free mode."""
     app = FastAPI(openapi_url=None)
     app.state.site = site = Site(services)
-    for page in (articles, actions, welcome, interests, feeds, status, settings, sign_in, outgoing, playing, apps):
+    for page in (
+        articles,
+        browse,
+        actions,
+        welcome,
+        interests,
+        feeds,
+        status,
+        settings,
+        sign_in,
+        outgoing,
+        playing,
+        apps,
+    ):
         app.include_router(page.router)
     app.mount(site.static_path, StaticFiles(directory=STATIC_FOLDER))
     app.add_middleware(Protection, pictures=site.pictures)
     app.add_exception_handler(SignInNeededError, _ask_to_sign_in)
+    app.add_exception_handler(RepeatedError, _answer_again)
     for kind in (HTTPException, RequestValidationError, R4Error):
         app.add_exception_handler(kind, _explain)
     return app
@@ -41,6 +68,12 @@ def _ask_to_sign_in(request: Request, _: Exception) -> Response:
     if visit.wants_json:
         return JSONResponse({"message": "You are signed out. Reload the page to sign in."}, 401)
     return visit.go_to("/sign-in" + ("" if visit.here == "/" else f"?{urlencode({'back': visit.here})}"))
+
+
+def _answer_again(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RepeatedError)
+    visit: Visit = request.state.visit
+    return visit.tell(error.notice)
 
 
 def _explain(request: Request, error: Exception) -> Response:

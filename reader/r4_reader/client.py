@@ -8,7 +8,21 @@ from r4_common import wire
 from r4_common.batches import batches
 from r4_common.knowledge import NativeKnowledge
 from r4_common.records import FeedItem
-from r4_common.web_records import Account, Card, Connection, Filing, HistoryPage, ListPage, Outlet, ReadElsewhere
+from r4_common.web_records import (
+    Account,
+    BrowsePage,
+    Card,
+    Connection,
+    Filing,
+    HistoryPage,
+    ListPage,
+    Order,
+    Outlet,
+    ReadElsewhere,
+    SearchPage,
+    Selection,
+    Shelves,
+)
 
 T = TypeVar("T")
 
@@ -22,10 +36,28 @@ class ReaderClient:
 
     knowledge: NativeKnowledge
 
-    def list_page(self, after: str = "") -> ListPage | None:
+    def list_page(self, after: str = "", limit: int = 20) -> ListPage | None:
         """None for an `after` that no page gave."""
-        page = self._call("GET", "list", after=after)
+        page = self._call("GET", "list", after=after, limit=limit)
         return wire.decode(page, ListPage) if page else None
+
+    def shelves(self) -> Shelves:
+        return self._get(Shelves, "shelves")
+
+    def browse(self, selection: Selection, order: Order, only_unread: bool, after: str) -> BrowsePage:
+        return self._get(BrowsePage, "browse", order=order, unread=only_unread, after=after, **vars(selection))
+
+    def mark_all(self, selection: Selection, act: str, through: int, before: int) -> int:
+        return int(self._call("PUT", "marks", act=act, through=through, before=before, **vars(selection)))
+
+    def unmark_all(self, act: str) -> None:
+        self._call("DELETE", "marks", act=act)
+
+    def search(self, query: str, within: str, selection: Selection, start: int) -> SearchPage:
+        return self._get(SearchPage, "search", q=query, within=within, start=start, **vars(selection))
+
+    def numbered(self, numbers: list[int], reasons: bool = False, folded: bool = False) -> list[Card]:
+        return wire.decode(self._call("POST", "numbered", numbers, reasons=reasons, folded=folded), list[Card])
 
     def cards(self, ids: Iterable[str]) -> list[Card]:
         found = [card for batch in batches(ids, 1000) for card in self._call("POST", "cards", batch)]
@@ -111,9 +143,9 @@ class ReaderClient:
     def remove_account(self) -> None:
         self._call("DELETE", "account")
 
-    def save_memo(self, key: str, value: object, seconds: int) -> None:
-        """What a later request needs, which may reach another server."""
-        self._call("PUT", "memo", value, key=key, seconds=seconds)
+    def save_memo(self, key: str, value: object, seconds: int, replace: bool = True) -> bool:
+        """What a later request needs, which may reach another server. Returns whether it was saved."""
+        return bool(self._call("PUT", "memo", value, key=key, seconds=seconds, replace=replace))
 
     def memo(self, key: str, kind: type[T]) -> T | None:
         value = self._call("GET", "memo", key=key)

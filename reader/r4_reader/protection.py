@@ -4,11 +4,14 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from r4_common.embeds import FRAME_SOURCES
+
 # An OPML file of 10 MB, and the rest of its form.
 MAX_FORM_BYTES = 11 * 2**20
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; manifest-src 'self';"
-    " form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'"
+    " form-action 'self'; base-uri 'none'; frame-ancestors 'none';"
+    f" media-src https: http:; frame-src {FRAME_SOURCES}; img-src 'self'"
 )
 _PREFETCH_HEADERS = ("sec-purpose", "purpose", "x-purpose", "x-moz")
 
@@ -30,8 +33,8 @@ class Protection:
                 headers = MutableHeaders(scope=message)
                 headers.update(self._headers)
                 is_static = "/static/" in scope["path"] and message["status"] in (200, 304)
-                # Not `no-store`: going back must restore the list as it was left.
-                headers["Cache-Control"] = "max-age=31536000, immutable" if is_static else "private, no-cache"
+                # Or Back would show what is no longer true, or what was private before signing out.
+                headers["Cache-Control"] = "max-age=31536000, immutable" if is_static else "no-store"
             await send(message)
 
         app = self._app

@@ -15,7 +15,7 @@ from r4_common.markup import safe_html
 from r4_common.records import Article, Enclosure, Source
 from r4_common.text import counted, shortened
 from r4_common.urls import host_of, is_web_url
-from r4_common.web_records import Card
+from r4_common.web_records import Card, feed_key
 from r4_reader.services import Services
 
 STATIC_FOLDER = Path(__file__).with_name("static")
@@ -50,7 +50,7 @@ class Site:
         )
         self.templates.globals |= {"static": self.static_path, "pictures": self.pictures}
         self.templates.filters |= {"age": age, "instant": instant, "counted": counted, "site": site_of}
-        self.templates.filters |= {"source": source_of, "prose": prose}
+        self.templates.filters |= {"source": source_of, "prose": prose, "feed_key": feed_key}
         self.templates.filters |= {"length_label": length_label, "file_label": file_label}
         self.templates.tests["web_url"] = is_web_url
 
@@ -78,11 +78,11 @@ def source_of(item: Card | Source) -> str:
     return site_of(item.feed) or item.feed or site_of(item.url if isinstance(item, Source) else item.article.url)
 
 
-def length_label(article: Article) -> str:
+def length_label(article: Article, played_seconds: int = 0) -> str:
     """Empty where the length is unknown. Show notes say nothing of an episode's."""
     if medium := next((file.medium for file in article.enclosures if file.medium), ""):
-        if article.playing_seconds:
-            return f"{_minutes(article.playing_seconds)} {'listen' if medium == 'audio' else 'watch'}"
+        if seconds := played_seconds or article.playing_seconds:
+            return f"{_minutes(seconds)} {'listen' if medium == 'audio' else 'watch'}"
         if not article.extracted:
             return medium.capitalize()
     return f"{_minutes(article.reading_seconds)} read" if article.reading_seconds else ""
@@ -103,5 +103,6 @@ def _minutes(seconds: int) -> str:
 
 def prose(card: Card) -> Markup:
     """Upstream's routes let other programs store any markup, so none is trusted."""
-    # Without quotes, so that it stays harmless where `<img ` is an attribute's text.
-    return Markup(safe_html(card.html, card.article.link or card.article.url).replace("<img ", "<img loading=lazy "))
+    markup = safe_html(card.html, card.article.link or card.article.url)
+    # Without quotes, so that they stay harmless where the tag is an attribute's text.
+    return Markup(markup.replace("<img ", "<img loading=lazy ").replace("<blockquote", "<blockquote dir=auto"))

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 import secrets
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Depends, Form, HTTPException, Request, Response
@@ -12,6 +13,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from r4_common import clock
 from r4_common.knowledge import NativeKnowledge
 from r4_common.web_records import Undo
+from r4_reader import once
 from r4_reader.client import ReaderClient
 from r4_reader.protection import is_from_another_site
 from r4_reader.services import Services
@@ -42,6 +44,7 @@ class Visit:
         self.is_signed_in = False
         self.back = ""
         """The page that a form came from."""
+        self.told: Notice | None = None
         sent = request.cookies.get(COOKIE, "")
         self.secret = sent if _SECRET.fullmatch(sent) else guest_secret()
         request.state.visit = self
@@ -72,17 +75,24 @@ class Visit:
     @property
     def here(self) -> str:
         url = self.request.url
-        return f"{url.path}?{url.query}".removesuffix("?") if self.request.method == "GET" else "/"
+        url = url.remove_query_params("pin") if "pin" in self.request.query_params else url
+        return f"{url.path}?{url.query}".removesuffix("?") if self.request.method == "GET" else self.back or "/"
+
+    @property
+    def is_refresh(self) -> bool:
+        """Our script asks for a page that is on screen already."""
+        return "x-r4-refresh" in self.request.headers
 
     @property
     def wants_json(self) -> bool:
         return self.request.headers.get("accept") == "application/json"
 
     def page(self, template: str, status: int = 200, notice: Notice | None = None, **values: object) -> Response:
-        waiting = "" if "x-r4-refresh" in self.request.headers else self.request.cookies.get(_NOTICE_COOKIE, "")
+        waiting = "" if self.is_refresh else self.request.cookies.get(_NOTICE_COOKIE, "")
         if waiting and not notice and self.reader:
             notice = self.client.memo(f"notice {waiting[:_KEY_LENGTH]}", Notice)
         common = {"reader": self.reader, "csrf": self.csrf, "here": self.here, "path": self.request.url.path}
+        common |= {"once": new_key()}
         markup = self.site.templates.get_template(f"{template}.html").render(common | values, notice=notice)
         response = HTMLResponse(markup, status)
         if waiting:
@@ -94,15 +104,16 @@ class Visit:
 
     def done(self, message: str, undo: Undo | None = None) -> Response:
         """Says what happened: to a script as JSON, else on the page that the form came from."""
-        notice = Notice(message, _new_key() if undo else "")
+        notice = Notice(message, new_key() if undo else "")
         if undo:
             self.client.save_memo(f"undo {notice.undo}", undo, _UNDO_SECONDS)
         return self.tell(notice)
 
     def tell(self, notice: Notice) -> Response:
+        self.told = None if notice.problem else notice
         if self.wants_json:
             return JSONResponse(vars(notice))
-        key, response = _new_key(), self.go_to(self.back)
+        key, response = new_key(), self.go_to(self.back)
         self.client.save_memo(f"notice {key}", notice, _NOTICE_SECONDS)
         response.set_cookie(_NOTICE_COOKIE, key, _NOTICE_SECONDS, httponly=True, samesite="lax")
         return response
@@ -114,7 +125,7 @@ class Visit:
         return response
 
 
-def _new_key() -> str:
+def new_key() -> str:
     return secrets.token_hex(_KEY_LENGTH // 2)
 
 
@@ -141,11 +152,19 @@ def check_csrf(visit: Visit, csrf: str) -> None:
         raise HTTPException(403, "This form is out of date, or came from another site. Reload the page and try again.")
 
 
-async def _posted(visit: Viewer, csrf: Text = "", back: Text = "") -> Visit:
+def _posted(
+    visit: Viewer, key: Annotated[str, Depends(once.key_of)], csrf: Text = "", back: Text = ""
+) -> Iterator[Visit]:
     check_csrf(visit, csrf)
     visit.back = back
-    return visit
+    if key:
+        once.begin(visit.client, key)
+    try:
+        yield visit
+    finally:
+        if key:
+            once.end(visit.client, key, visit.told)
 
 
-Poster = Annotated[Visit, Depends(_posted)]
+Poster = Annotated[Visit, Depends(_posted, scope="function")]
 """A reader who sent one of our own forms."""

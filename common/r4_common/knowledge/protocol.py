@@ -100,8 +100,8 @@ class Knowledge(Protocol):
     def candidates(self) -> list[Candidate]:
         """Those that the reader has not read, starred or turned down."""
 
-    def place(self, placements: Sequence[Placement]) -> None:
-        """Stores rank's verdicts."""
+    def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
+        """Stores rank's verdicts. Given `keys.ACTS` as it stood before rank read, later acts reorder the list."""
 
     def crawl_jobs(self, limit: int) -> list[CrawlJob]:
         """Any reader's candidates whose page is due, best first. A run by hand also gets those that wait."""

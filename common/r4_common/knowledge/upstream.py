@@ -109,7 +109,7 @@ class UpstreamKnowledge(Client):
         closed = self.closed_urls()
         return [records.candidate(row, entry) for row, entry in self._rows_with_entries() if entry["url"] not in closed]
 
-    def place(self, placements: Sequence[Placement]) -> None:
+    def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
         now = clock.now()
         best_first = sorted(placements, key=lambda placement: -placement.score)
         self._post("/algorithm", (records.ranked_row(placed, n, now) for n, placed in enumerate(best_first)))

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from r4_common import clock, keys
+from r4_common.profile.reading import is_glance
 from r4_common.records import Feedback
-from r4_knowledge.rules import config, finding, inbox, origins, readers, showings
+from r4_knowledge.rules import config, finding, freshness, inbox, origins, readers, showings
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import IMPRESSIONS
@@ -41,7 +42,8 @@ def editing(scope: Scope, origin_of: dict[str, Row]) -> Iterator[dict[str, Row]]
         # Before the impressions, so that a request that is repeated after a failure still finds them changed.
         inbox.follow(scope, {row["entry"]: row for row in changed if _deeds(row) != _deeds(before[row["entry"]])})
         if changed:
-            with config.changing(scope, keys.FEEDBACK):
+            teaches = any(_lesson(row) != _lesson(before[row["entry"]]) for row in changed)
+            with config.changing(scope, keys.FEEDBACK), freshness.acting(scope, counts=teaches):
                 scope.store.put(IMPRESSIONS, changed)
 
 
@@ -77,6 +79,10 @@ def record(scope: Scope, feedback: Sequence[Feedback]) -> None:
 
 def _deeds(row: Row) -> list[bool]:
     return [bool(row[name]) for name in ("opened_at", "starred_at", "less_at")]
+
+
+def _lesson(row: Row) -> list[bool]:
+    return [*_deeds(row), bool(row["finished_at"]), row["forgotten"], is_glance(row["read_seconds"])]
 
 
 def _is_another_showing(moment: int, earlier: Sequence[int]) -> bool:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from r4_common.batches import batches
-from r4_knowledge.rules import versions
+from r4_knowledge.rules import freshness, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Where, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS, INBOX, LISTINGS, SUBSCRIPTIONS
@@ -51,6 +51,7 @@ def mark(scope: Scope, entries: Collection[str], act: str) -> None:
             scope.store.update(INBOX, these | ({"unread": True} if act else {}), {"marked": act})
             _settle(scope, batch, scope.store.by(IMPRESSIONS, "entry", these, _STATE), recount=False)
         _recount(scope, scope.store.values(INBOX, "feed_url", scope.own | {"entry": one_of(entries)}))
+        freshness.note_marks(scope, entries, is_read=bool(act))
 
 
 def mark_all(scope: Scope, feed_urls: Iterable[str], act: str, only: Where) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, SUBSCRIPTIONS
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, LISTINGS, SUBSCRIPTIONS
 
 _COLUMNS = ["entry", "url", "feed_url", "model"]
 
@@ -15,6 +15,8 @@ def of(scope: Scope, entries: Sequence[str]) -> dict[str, Row]:
     found |= store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(entries)}, _COLUMNS)
     if rest := set(entries) - found.keys():
         listings = store.find(LISTINGS, {"entry": one_of(rest)}, ["entry", "feed_url"], ["feed_url"])
+        # A listing ends with retention, and the inbox's row only with the article.
+        listings += store.find(INBOX, scope.own | {"entry": one_of(rest)}, ["entry", "feed_url"])
         followed = store.values(
             SUBSCRIPTIONS, "feed_url", scope.own | {"feed_url": one_of({row["feed_url"] for row in listings})}
         )

@@ -2,7 +2,7 @@
 
 from r4_common import clock
 from r4_common.batches import batches
-from r4_knowledge.rules import articles
+from r4_knowledge.rules import articles, candidates
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, one_of
 from r4_knowledge.tables import ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, SHOWINGS, SUBSCRIPTIONS, TRACES
@@ -29,4 +29,5 @@ def prune(scope: Scope, retention_days: int) -> int:
     store.delete(TRACES, {"created_at": expired})
     # In small transactions, so that readers' feedback never waits long.
     old = store.values(ENTRIES, "id", {"created_at": expired})
+    candidates.release_marked(scope, old)
     return sum(articles.remove_unused(scope, batch) for batch in batches(old, 1000))

@@ -13,7 +13,9 @@ from r4_knowledge.tables import FEEDS, PREFERENCES, SUBSCRIPTIONS
 def read(scope: Scope) -> Shelves:
     """Call `inbox.catch_up` first. A muted feed has its own count, and is in no other."""
     rows = scope.store.find(SUBSCRIPTIONS, scope.own, ["feed_url", "title", "folder", "unread"])
-    named = scope.store.by(FEEDS, "url", {"url": one_of(row["feed_url"] for row in rows if not row["title"])}, ["title"])
+    named = scope.store.by(
+        FEEDS, "url", {"url": one_of(row["feed_url"] for row in rows if not row["title"])}, ["title"]
+    )
     muted, rows_in = _muted(scope), defaultdict(list)
     for row in rows:
         url = row["feed_url"]

@@ -9,13 +9,15 @@ import numpy as np
 from r4_common import vectors
 from r4_common.records import Listed
 from r4_common.web_records import Card, ListPage
-from r4_knowledge.rules import articles, listing, origins, subscriptions
+from r4_knowledge.rules import articles, inbox, listing, origins, preferences, subscriptions
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import one_of
-from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, SUBSCRIPTIONS
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, SUBSCRIPTIONS
+from r4_knowledge.web import playback
 from r4_knowledge.web.cursor import Cursor
 
-_STATE_COLUMNS = ("opened_at", "finished_at", "starred_at", "less_at", "forgotten")
+_STATE_COLUMNS = ("opened_at", "visited_at", "finished_at", "starred_at", "less_at", "forgotten", "read_seconds")
+_TRIED_AGAINST_MUTES = 200
 _RELATED = 4
 _SEARCHED_FOR_RELATED = 1000
 _LEAST_RELATED_COSINE = 0.45
@@ -24,16 +26,46 @@ _LEAST_RELATED_COSINE = 0.45
 def of(scope: Scope, entries: Sequence[str]) -> list[Card]:
     """Each article that has reached this reader, with what they did with it, in the order given."""
     origin_of = origins.of(scope, entries)
-    state_of = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(entries)}, _STATE_COLUMNS)
     feed_title = subscriptions.titles(scope, {origin["feed_url"] for origin in origin_of.values()})
-    return [
-        Card(
-            article,
-            feed_title[row["feed_url"]],
-            **{name: state_of.get(row["entry"], IMPRESSIONS.columns)[name] for name in _STATE_COLUMNS},
+    described = articles.described(scope, [origin_of[entry] for entry in entries if entry in origin_of])
+    return _with_state(scope, [Card(article, feed_title[row["feed_url"]]) for row, article in described])
+
+
+def with_reasons(scope: Scope, entries: Sequence[str], folded: bool = True) -> list[Card]:
+    """Like `of`, with what rank said of those that it has seen."""
+    listed = [Card(**vars(each) | ({} if folded else {"other_sources": []})) for each in listing.cards(scope, entries)]
+    card_of = {card.article.id: card for card in _with_state(scope, listed)}
+    if rest := [entry for entry in entries if entry not in card_of]:
+        card_of |= {card.article.id: card for card in of(scope, rest)}
+    return [card_of[entry] for entry in entries if entry in card_of]
+
+
+def entries_numbered(scope: Scope, numbers: Sequence[int]) -> list[str]:
+    """In the order given. An article's number may be gone with its row, and then it is on no list either."""
+    row_of = scope.store.by(ENTRIES, "integer_id", {"integer_id": one_of(numbers)}, ["id"]) if numbers else {}
+    return [row_of[number]["id"] for number in numbers if number in row_of]
+
+
+def _with_state(scope: Scope, cards: Sequence[Card]) -> list[Card]:
+    entries = [card.article.id for card in cards]
+    state_of = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(entries)}, _STATE_COLUMNS)
+    stored = scope.store.by(ENTRIES, "id", {"id": one_of(entries)}, ["integer_id"])
+    played = playback.played_seconds(scope, entries)
+    marked, mutes = inbox.marked_among(scope, entries), preferences.read(scope)
+
+    def completed(card: Card) -> Card:
+        article = card.article
+        state = state_of.get(article.id, IMPRESSIONS.columns)
+        return replace(
+            card,
+            **{name: state[name] for name in _STATE_COLUMNS},
+            number=stored.get(article.id, ENTRIES.columns)["integer_id"],
+            unread=not (state["opened_at"] or state["less_at"] or article.id in marked),
+            played_seconds=played.get(article.id, 0),
+            muted=mutes.mute_cause(url=article.url, feed_url=article.feed_url, title=article.title) or "",
         )
-        for row, article in articles.described(scope, [origin_of[entry] for entry in entries if entry in origin_of])
-    ]
+
+    return list(map(completed, cards))
 
 
 def texts(scope: Scope, entries: Sequence[str]) -> dict[str, str]:
@@ -54,29 +86,43 @@ def unseen(scope: Scope, seen: Iterable[str], limit: int) -> list[str]:
     return list(islice((entry for entry in listing.order(scope) if entry not in skipped), limit))
 
 
-def folded_entries(listed: Listed) -> list[str]:
+def folded_entries(listed: Listed | Card) -> list[str]:
     return [articles.entry_id(source.url) for source in listed.other_sources]
 
 
 def page(scope: Scope, after: Cursor, limit: int) -> ListPage:
     """The best that earlier pages did not hold, so that a new ranking between two pages repeats and skips nothing."""
     store = scope.store
+    if limit:
+        listing.fresh(scope)
     with store.snapshot():
-        # An article's number may be gone with its row, and then it is on no list either.
-        seen = store.values(ENTRIES, "id", {"integer_id": one_of(after.held)}) if after.held else set()
-        entries = unseen(scope, seen, limit + 1)
-        listed = listing.cards(scope, entries[:limit])
+        entries = unseen(scope, entries_numbered(scope, after.held), limit + 1)
+        listed = with_reasons(scope, entries[:limit])
         held = one_of(entry for each in listed for entry in (each.article.id, *folded_entries(each)))
         following = Cursor(after.shown + len(listed), [*after.held, *store.values(ENTRIES, "integer_id", {"id": held})])
         latest = {"entry": entries[0]} if entries else {"ranked": True}
         ranked = store.find(CANDIDATES, scope.own | latest, ["ranked_at"], ["-ranked_at"], 1)
-        return ListPage(
-            cards=[Card(**vars(each)) for each in listed],
+        found = ListPage(
+            cards=listed,
             first_position=after.shown + 1,
             next=following.to_text() if len(entries) > limit else "",
             ranked_at=ranked[0]["ranked_at"] if ranked else 0,
             feeds=store.count(SUBSCRIPTIONS, scope.own),
         )
+    return replace(found, is_muted=not entries and _is_all_muted(scope))
+
+
+def _is_all_muted(scope: Scope) -> bool:
+    """Every feed is muted, or all of the latest unread articles are."""
+    followed, mutes = subscriptions.urls(scope), preferences.read(scope)
+    if not (mutes.muted_feeds or mutes.muted_words or mutes.muted_domains):
+        return False
+    if not (heard := [url for url in followed if url not in mutes.muted_feeds]):
+        return bool(followed)
+    inbox.catch_up(scope)
+    unread = scope.own | {"unread": True, "feed_url": one_of(heard)}
+    latest = scope.store.find(INBOX, unread, ["entry"], ["-published_at"], _TRIED_AGAINST_MUTES)
+    return bool(latest) and all(card.muted for card in of(scope, [row["entry"] for row in latest]))
 
 
 def related(scope: Scope, entry: str) -> list[Card]:

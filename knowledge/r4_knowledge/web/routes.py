@@ -3,31 +3,94 @@
 from dataclasses import fields
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Query, Response
+from fastapi import APIRouter, Body, Depends, Query, Response
+from pydantic import Field
 
 from r4_common import clock
 from r4_common.envelope import ok
-from r4_common.web_records import Connection, ReadElsewhere
+from r4_common.web_records import Connection, Order, ReadElsewhere, Selection
 from r4_knowledge.caller import SERVICE_ONLY, ReaderScope
-from r4_knowledge.rules import finding
+from r4_knowledge.rules import finding, inbox, shelves
 from r4_knowledge.scope import NotFoundError
 from r4_knowledge.store.base import Is
 from r4_knowledge.tables import CONNECTIONS, IMPRESSIONS, MEMOS, OUTLETS
-from r4_knowledge.web import account_routes, accounts, cards, history, imports, outlets, personal_data, playback, search, streams
+from r4_knowledge.web import (
+    account_routes,
+    accounts,
+    browsing,
+    cards,
+    history,
+    imports,
+    outlets,
+    personal_data,
+    playback,
+    search,
+    streams,
+)
 from r4_knowledge.web.cursor import Cursor
 
 PageSize = Annotated[int, Query(ge=1, le=200)]
 Seconds = Annotated[int, Query(ge=1)]
+Number = Annotated[int, Query(ge=0, lt=2**53)]
+ActName = Annotated[str, Query(min_length=8, max_length=64, description="Any unique name, by which it is undone")]
+Selected = Annotated[Selection, Depends()]
 
 _own = APIRouter()
 _service = APIRouter()
 
 
 @_own.get("/list")
-def page_of_the_list(caller: ReaderScope, after: str = "", limit: PageSize = 20) -> Response:
+def page_of_the_list(caller: ReaderScope, after: str = "", limit: Annotated[int, Query(ge=0, le=200)] = 20) -> Response:
     """`after` is the `next` of the page before; null answers any other text. No showing is recorded."""
     cursor = Cursor.from_text(after)
     return ok(cursor and cards.page(caller, cursor, limit))
+
+
+@_own.get("/shelves")
+def count_unread(caller: ReaderScope) -> Response:
+    """Folders and feeds, each with its number of unread articles."""
+    inbox.catch_up(caller)
+    return ok(shelves.read(caller))
+
+
+@_own.get("/browse")
+def browse(
+    caller: ReaderScope,
+    selection: Selected,
+    order: Order = "newest",
+    unread: bool = True,
+    after: str = "",
+    limit: PageSize = 20,
+) -> Response:
+    return ok(browsing.page(caller, selection, order, unread, after, limit))
+
+
+@_own.put("/marks")
+def mark_all_as_read(
+    caller: ReaderScope, selection: Selected, act: ActName, through: Number = 0, before: Number = 0
+) -> Response:
+    """Teaches nothing. Spares what is numbered above `through` or published since `before`. Returns how many."""
+    only = {"number": Is("<=", through)} if through else {}
+    only |= {"published_at": Is("<", before)} if before else {}
+    return ok(inbox.mark_all(caller, shelves.feeds_in(caller, selection), act, only))
+
+
+@_own.delete("/marks")
+def undo_mark_all(caller: ReaderScope, act: ActName) -> Response:
+    inbox.unmark_all(caller, act)
+    return ok()
+
+
+@_own.post("/numbered")
+def describe_numbered_articles(
+    caller: ReaderScope,
+    numbers: Annotated[list[Annotated[int, Field(ge=0, lt=2**53)]], Body(max_length=200)],
+    reasons: bool = False,
+    folded: bool = False,
+) -> Response:
+    """Like `/cards`, by each card's `number`."""
+    entries = cards.entries_numbered(caller, numbers)
+    return ok(cards.with_reasons(caller, entries, folded) if reasons else cards.of(caller, entries))
 
 
 @_own.post("/cards")
@@ -138,13 +201,14 @@ def find_outlet(caller: ReaderScope, handle: str) -> Response:
 
 
 @_service.put("/memo")
-def save_memo(caller: ReaderScope, key: str, seconds: Seconds, value: dict[str, Any]) -> Response:
+def save_memo(caller: ReaderScope, key: str, seconds: Seconds, value: dict[str, Any], replace: bool = True) -> Response:
+    """Returns whether it was saved."""
+    memo = {"reader": caller.reader, "key": key}
     with caller.store.transaction():
         caller.store.delete(MEMOS, {"expires_at": Is("<=", clock.now())})
-        caller.store.put(
-            MEMOS, [{"reader": caller.reader, "key": key, "value": value, "expires_at": clock.now() + seconds}]
-        )
-    return ok()
+        if is_saved := replace or not caller.store.get(MEMOS, memo):
+            caller.store.put(MEMOS, [memo | {"value": value, "expires_at": clock.now() + seconds}])
+    return ok(is_saved)
 
 
 @_service.get("/memo")

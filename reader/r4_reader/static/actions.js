@@ -1,98 +1,68 @@
-// Star, less like this, mute and undo, in place.
+// Sends the forms marked data-in-place without leaving the page, then shows the page as the server has it.
+import { refresh } from "./page.js";
+
 const toast = document.getElementById("toast");
-const undoable = [];
-let toastTimer;
+// Only the latest act can be undone by key: an earlier one may be long out of sight.
+let undoKey = document.querySelector("#notice [name=key]")?.value;
+// One at a time, or an earlier act's page could arrive after a later one's.
+let queue = Promise.resolve();
+const inTurn = (work) => (queue = queue.then(work).catch(reportError));
 
-export function undoLast() {
-  if (undoable.length) undoable.at(-1)();
-  else document.querySelector("form[action='/undo']")?.requestSubmit();
-}
+export const undoLast = () => inTurn(() => (undoKey ? undo() : announce({ message: "Nothing to undo." })));
 
-async function send(path, fields) {
-  const body = new URLSearchParams({ ...fields, csrf: document.body.dataset.csrf });
+const undo = () => send("/undo", new URLSearchParams({ key: undoKey, csrf: document.body.dataset.csrf }));
+
+async function send(path, body, form, isPlain) {
   const request = { method: "POST", body, headers: { Accept: "application/json" }, keepalive: true };
   const reply = await fetch(path, request).catch(() => null);
+  if (reply?.redirected) return location.assign(reply.url);
   const answer = await reply?.json().catch(() => null);
-  if (reply?.ok && answer) return answer;
-  const problem = notice(answer?.message ?? "That was not saved. Check the connection and try again.");
-  problem.classList.add("problem");
-  announce(problem);
-  return null;
+  if (!reply?.ok || !answer || answer.problem) {
+    return announce({ message: answer?.message ?? "That was not saved. Check the connection and try again.", problem: true });
+  }
+  undoKey = answer.undo;
+  form?.reset();
+  form?.querySelector(".menu[open]")?.removeAttribute("open");
+  const entry = form?.closest(".entry");
+  await refresh().catch(() => {});
+  if (document.activeElement === document.body) entry?.focus({ preventScroll: true });
+  announce(answer, isPlain);
 }
 
-function notice(message) {
-  return Object.assign(document.createElement("div"), { className: "notice", textContent: message });
+// It stays until the next act, or until it is closed.
+function announce({ message, undo, problem }, isPlain) {
+  const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  if (isPlain) return toast.replaceChildren(make("span", { className: "unseen", textContent: message }));
+  const notice = make("div", { className: problem ? "notice problem" : "notice" });
+  notice.append(make("span", { textContent: message }));
+  if (undo) notice.append(make("button", { textContent: "Undo", onclick: undoLast }));
+  notice.append(make("button", { className: "quiet", textContent: "×", ariaLabel: "Close", onclick: () => notice.remove() }));
+  toast.replaceChildren(notice);
 }
 
-function announce(element) {
-  toast.replaceChildren(element);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => toast.replaceChildren(), 10000);
-}
-
-// A mute also takes from the list the other entries that it covers.
-function alsoMuted(entry, action) {
-  if (!action.startsWith("mute_") || !entry) return [];
-  const covers =
-    action === "mute_feed"
-      ? (other) => other.dataset.feed === entry.dataset.feed
-      : (other) => `.${other.dataset.site}`.endsWith(`.${entry.dataset.site}`);
-  const listed = document.querySelectorAll("[data-visit] .entry:not([hidden], .dismissed)");
-  return [...listed].filter((other) => other !== entry && covers(other));
-}
-
-async function act(form, button) {
-  const action = button.value;
-  const answer = await send("/act", { action, id: form.elements.namedItem("id").value });
-  if (!answer) return;
-
-  const isStar = button.hasAttribute("aria-pressed");
-  const dismissed = action === "less" || action.startsWith("mute_") ? form.closest(".entry") : null;
-  const covered = alsoMuted(dismissed, action);
-  const said = notice(answer.message);
-  const show = (done) => {
-    if (isStar) {
-      const starred = done === (action === "star");
-      button.value = starred ? "unstar" : "star";
-      button.setAttribute("aria-pressed", starred);
-    } else if (dismissed) {
-      for (const other of covered) other.hidden = done;
-      dismissed.classList.toggle("dismissed", done);
-      dismissed.focus({ preventScroll: true });
-    } else {
-      button.disabled = done;
-    }
-  };
-  const undo = async () => {
-    if (!undoable.includes(undo)) return;
-    undoable.splice(undoable.indexOf(undo), 1);
-    if (!(await send("/undo", { key: answer.undo }))) return undoable.unshift(undo);
-    said.remove();
-    show(false);
-  };
-
-  undoable.push(undo);
-  said.append(Object.assign(document.createElement("button"), { textContent: "Undo", onclick: undo }));
-  form.querySelector("details[open]")?.removeAttribute("open");
-  show(true);
-  if (dismissed) dismissed.append(Object.assign(said, { role: "status" }));
-  else if (!isStar) announce(said);
-}
-
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
   // Looking up pasted addresses takes a while.
   if (form.enctype === "multipart/form-data") form.ariaBusy = true;
-  if (!form.matches(".actions")) return;
+  if (!form.hasAttribute("data-in-place")) return;
   event.preventDefault();
   if (form.ariaBusy) return;
   form.ariaBusy = true;
-  await act(form, event.submitter);
-  form.ariaBusy = null;
+  // Not form.action, which a field of that name hides.
+  const path = submitter?.getAttribute("formaction") ?? form.getAttribute("action");
+  const body = new URLSearchParams(new FormData(form, submitter));
+  const isPlain = submitter?.hasAttribute("data-plain");
+  inTurn(() => send(path, body, form, isPlain).finally(() => (form.ariaBusy = null)));
 });
-addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((form) => (form.ariaBusy = null)));
+
+// The second click of a double click would meet whatever the first has put under the pointer.
+function dropSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("form[method=post] button, #toast button, .entry a")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+document.addEventListener("click", dropSecondClick, { capture: true });
 
 document.addEventListener("click", (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(event.target)) menu.open = false;
-  event.target.closest("a.title")?.closest(".entry").classList.add("opened");
 });

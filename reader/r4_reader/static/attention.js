@@ -17,7 +17,7 @@ function whenLeaving(callback) {
 }
 
 function watchEntries(list) {
-  const waiting = new Set(list.querySelectorAll(".entry"));
+  const waiting = new Set(list.querySelectorAll(".entry:not(.dismissed)"));
   const onScreenSince = new Map();
 
   const send = (entries) => {
@@ -55,19 +55,41 @@ function watchReading(story) {
   let reachedEnd = false;
   let finished = false;
 
-  const send = () => seconds && report("/read", Object.entries({ id: story.dataset.id, seconds, finished }));
+  const earlierSeconds = Number(story.dataset.read);
+  let reported = 0;
+  // Reaching the end of an episode's notes says nothing.
+  const needed = story.querySelector("[data-episode]") ? Infinity : Math.max(3, story.dataset.seconds * FINISHING_SHARE);
+
+  const send = (isFinishing) => {
+    // Even a glance is reported, since no time at all would mean that it is unknown.
+    seconds ||= 1;
+    const isWanted = (seconds > reported || isFinishing) && !("unread" in story.dataset);
+    if (isWanted) report("/read", Object.entries({ id: story.dataset.id, seconds: seconds - reported, finished }));
+    reported = seconds;
+  };
   new IntersectionObserver((changes) => {
     reachedEnd ||= changes.some((change) => change.isIntersecting);
   }).observe(document.getElementById("end"));
   for (const type of ["scroll", "keydown", "pointermove", "pointerdown"]) addEventListener(type, () => (idleSeconds = 0));
   setInterval(() => {
+    // The player counts for itself, also while the screen is locked.
+    if (story.querySelector(".player.playing")) return;
+    if (document.activeElement.matches("iframe")) idleSeconds = 0;
     if (!isVisible() || ++idleSeconds > IDLE_SECONDS) return;
     seconds += 1;
-    if (finished || !reachedEnd || seconds < Math.max(3, story.dataset.seconds * FINISHING_SHARE)) return;
+    if (finished || !reachedEnd || earlierSeconds + seconds < needed) return;
     finished = true;
     send();
   }, 1000);
-  whenLeaving(send);
+  story.addEventListener("played", ({ detail }) => {
+    seconds += detail.seconds;
+    finished ||= detail.finished;
+    send(detail.finished);
+  });
+  // A tab that was opened in the background and never looked at has nothing to report.
+  let wasSeen = isVisible();
+  document.addEventListener("visibilitychange", () => (wasSeen ||= isVisible()));
+  whenLeaving(() => wasSeen && send());
 }
 
 document.querySelectorAll("[data-visit]").forEach(watchEntries);

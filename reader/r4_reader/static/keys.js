@@ -2,10 +2,10 @@
 import { undoLast } from "./actions.js";
 
 const current = () => document.activeElement.closest(".entry") ?? document.querySelector(".story");
-const press = (selector) => current()?.querySelector(`:scope:not(.dismissed) ${selector}`)?.click();
+const press = (selector) => current()?.querySelector(selector)?.click();
 
 function move(step) {
-  const entries = [...document.querySelectorAll(".entry:not([hidden])")];
+  const entries = [...document.querySelectorAll(".entry")];
   const index = entries.indexOf(document.activeElement.closest(".entry"));
   const next = index < 0 ? entries.find((entry) => entry.getBoundingClientRect().top >= 0) : entries[index + step];
   if (!next) return step > 0 && document.querySelector("a[rel=next]")?.click();
@@ -16,7 +16,7 @@ function move(step) {
 function search() {
   const field = document.querySelector("[type=search]");
   if (field) field.focus();
-  else location.assign("/history#search");
+  else location.assign("/search");
 }
 
 const shortcuts = {
@@ -24,6 +24,8 @@ const shortcuts = {
   k: () => move(-1),
   o: () => press("a.title"),
   s: () => press("[aria-pressed]"),
+  r: () => press(".mark"),
+  A: () => document.querySelector("[name=days]")?.click(),
   l: () => press("[value=less]"),
   m: () => press("[value=mute_feed]"),
   u: undoLast,
@@ -35,6 +37,10 @@ const shortcuts = {
 document.querySelectorAll(".side nav a").forEach((link, index) => (shortcuts[index + 1] = () => link.click()));
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && event.target.matches("[type=search]")) {
+    event.preventDefault();
+    return event.target.blur();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
   const shortcut = shortcuts[event.key === "Enter" && event.target.matches(".entry") ? "o" : event.key];

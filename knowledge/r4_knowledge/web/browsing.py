@@ -1,0 +1,63 @@
+"""The articles of one feed, one folder or all feeds, page by page."""
+
+import re
+
+from r4_common.errors import R4Error
+from r4_common.web_records import BrowsePage, Order, Selection
+from r4_knowledge.rules import inbox, listing, shelves
+from r4_knowledge.scope import Scope
+from r4_knowledge.store.base import Is, Row, Where, one_of
+from r4_knowledge.tables import CANDIDATES, ENTRIES, INBOX
+from r4_knowledge.web import cards
+from r4_knowledge.web.cursor import Cursor
+
+_PLACE = re.compile(r"(-?[0-9]{1,12})_([0-9]{1,12})")
+_OUT_OF_DATE = "That page is out of date. Start again from Browse."
+
+
+def page(scope: Scope, selection: Selection, order: Order, only_unread: bool, after: str, limit: int) -> BrowsePage:
+    through = scope.last_id("entries")
+    inbox.catch_up(scope)
+    if order == "ranked":
+        listing.fresh(scope)
+    with scope.store.snapshot():
+        urls = shelves.feeds_in(scope, selection)
+        # An article that two of these feeds list is there once.
+        where = scope.own | {"feed_url": one_of(urls), "repeats": Is("not in", urls)}
+        where |= {"unread": True} if only_unread else {}
+        entries, following = (_ranked if order == "ranked" else _newest)(scope, where, after, limit)
+        found = cards.with_reasons(scope, entries, folded=False) if order == "ranked" else cards.of(scope, entries)
+        return BrowsePage(found, following, through)
+
+
+def _newest(scope: Scope, where: Where, after: str, limit: int) -> tuple[list[str], str]:
+    if not after:
+        rows = _latest(scope, where, limit + 1)
+    elif place := _PLACE.fullmatch(after):
+        moment, number = map(int, place.groups())
+        rows = _latest(scope, {**where, "published_at": moment, "number": Is("<", number)}, limit + 1)
+        rows += _latest(scope, {**where, "published_at": Is("<", moment)}, limit + 1)
+    else:
+        raise R4Error(_OUT_OF_DATE)
+    following = "{published_at}_{number}".format_map(rows[limit - 1]) if len(rows) > limit else ""
+    return list(dict.fromkeys(row["entry"] for row in rows[:limit])), following
+
+
+def _ranked(scope: Scope, where: Where, after: str, limit: int) -> tuple[list[str], str]:
+    """What rank has scored, then the rest newest first."""
+    if not (cursor := Cursor.from_text(after)):
+        raise R4Error(_OUT_OF_DATE)
+    store, seen = scope.store, set(cards.entries_numbered(scope, cursor.held))
+    scored = scope.own | {"closed": False, "ranked": True, "dropped": "", "feed_url": where["feed_url"]}
+    enough = len(seen) + limit + 1
+    rows = store.find(CANDIDATES, scored, ["entry"], ["-score", "sequence", "entry"], enough)
+    if len(rows) < enough:
+        rows += _latest(scope, where, enough)
+    entries = list(dict.fromkeys(row["entry"] for row in rows if row["entry"] not in seen))
+    numbers = store.values(ENTRIES, "integer_id", {"id": one_of(entries[:limit])})
+    following = Cursor(cursor.shown + len(numbers), [*cursor.held, *numbers])
+    return entries[:limit], following.to_text() if len(entries) > limit else ""
+
+
+def _latest(scope: Scope, where: Where, limit: int) -> list[Row]:
+    return scope.store.find(INBOX, where, ["entry", "published_at", "number"], ["-published_at", "-number"], limit)
