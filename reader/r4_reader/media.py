@@ -96,9 +96,11 @@ def players_of(card: Card) -> Players:
         attached = [player]
     if attached:
         attached[0] = replace(attached[0], key="")
-    attached_at = {player.file.url: player for player in attached}
-    in_text = (attached_at.get(file.url) or _player(file) for file in _embedded(card))
-    return Players(article, attached, list(filter(None, in_text)))
+    # Blogs repeat the enclosure in the text, with a query of their own.
+    known = {player.frame or player.file.url.partition("?")[0] for player in attached}
+    in_text = filter(None, map(_player, _embedded(card)))
+    others = [player for player in in_text if (player.frame or player.file.url.partition("?")[0]) not in known]
+    return Players(article, attached, others)
 
 
 def _player(file: Enclosure) -> Player | None:
