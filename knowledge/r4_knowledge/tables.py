@@ -43,16 +43,18 @@ LISTINGS = Table(
 
 # Every article of each feed that a reader follows. `number` is the entry's `integer_id`. `marked` names the act that
 # marked it read. Where two of their feeds list an article, `repeats` names the feed that did so first.
+# `changed_at` is when it arrived or last became read or unread.
 INBOX = Table(
     "inbox",
     ("reader", "source", "entry", "feed_url"),
     _OWNED
-    | {"entry": "", "feed_url": "", "number": 0, "published_at": 0, "arrived_at": 0}
+    | {"entry": "", "feed_url": "", "number": 0, "published_at": 0, "arrived_at": 0, "changed_at": 0}
     | {"unread": True, "marked": "", "repeats": ""},
     (
         ("entry",),
         ("reader", "source", "feed_url", "published_at", "number"),
         ("reader", "source", "unread", "feed_url", "published_at", "number"),
+        ("reader", "source", "published_at", "number"),
     ),
 )
 
@@ -229,6 +231,24 @@ DELIVERIES = Table(
 )
 
 # `token` is encrypted.
+# What the apps' feed "For you" holds. `offered` says that it is high on the list now, `kept` that an app asked to keep
+# it unread, and `starred` that its star was given here.
+PICKS = Table(
+    "picks",
+    ("reader", "source", "entry"),
+    _OWNED
+    | {"entry": "", "number": 0, "reason": "", "published_at": 0, "arrived_at": 0, "changed_at": 0}
+    | {"offered": False, "kept": False, "starred": False},
+)
+
+# Those that a reader gave to articles in an app.
+LABELS = Table(
+    "labels",
+    ("reader", "source", "label", "entry"),
+    _OWNED | {"label": "", "entry": "", "url": "", "feed_url": ""},
+    (("entry",),),
+)
+
 CONNECTIONS = Table(
     "connections",
     ("reader", "source", "url"),
