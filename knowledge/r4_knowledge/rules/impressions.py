@@ -39,6 +39,7 @@ def editing(scope: Scope, origin_of: dict[str, Row]) -> Iterator[dict[str, Row]]
             row["integer_id"] = number
         for row in changed:
             row |= {"closed": bool(row["opened_at"] or row["starred_at"] or row["less_at"]), "changed_at": clock.now()}
+            row["acted_at"] = max(row[name] for name in ("opened_at", "visited_at", "starred_at", "less_at"))
         # Before the impressions, so that a request that is repeated after a failure still finds them changed.
         inbox.follow(scope, {row["entry"]: row for row in changed if _deeds(row) != _deeds(before[row["entry"]])})
         if changed:

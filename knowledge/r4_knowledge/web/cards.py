@@ -9,15 +9,14 @@ import numpy as np
 from r4_common import vectors
 from r4_common.records import Listed
 from r4_common.web_records import Card, ListPage
-from r4_knowledge.rules import articles, inbox, listing, origins, preferences, subscriptions
+from r4_knowledge.rules import articles, inbox, listing, origins, preferences, status, subscriptions
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import one_of
-from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, SUBSCRIPTIONS
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, SUBSCRIPTIONS
 from r4_knowledge.web import playback
 from r4_knowledge.web.cursor import Cursor
 
 _STATE_COLUMNS = ("opened_at", "visited_at", "finished_at", "starred_at", "less_at", "forgotten", "read_seconds")
-_TRIED_AGAINST_MUTES = 200
 _RELATED = 4
 _SEARCHED_FOR_RELATED = 1000
 _LEAST_RELATED_COSINE = 0.45
@@ -109,20 +108,7 @@ def page(scope: Scope, after: Cursor, limit: int) -> ListPage:
             ranked_at=ranked[0]["ranked_at"] if ranked else 0,
             feeds=store.count(SUBSCRIPTIONS, scope.own),
         )
-    return replace(found, is_muted=not entries and _is_all_muted(scope))
-
-
-def _is_all_muted(scope: Scope) -> bool:
-    """Every feed is muted, or all of the latest unread articles are."""
-    followed, mutes = subscriptions.urls(scope), preferences.read(scope)
-    if not (mutes.muted_feeds or mutes.muted_words or mutes.muted_domains):
-        return False
-    if not (heard := [url for url in followed if url not in mutes.muted_feeds]):
-        return bool(followed)
-    inbox.catch_up(scope)
-    unread = scope.own | {"unread": True, "feed_url": one_of(heard)}
-    latest = scope.store.find(INBOX, unread, ["entry"], ["-published_at"], _TRIED_AGAINST_MUTES)
-    return bool(latest) and all(card.muted for card in of(scope, [row["entry"] for row in latest]))
+    return replace(found, is_muted=not entries and status.all_muted(scope))
 
 
 def related(scope: Scope, entry: str) -> list[Card]:

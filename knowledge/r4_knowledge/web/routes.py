@@ -26,6 +26,7 @@ from r4_knowledge.web import (
     playback,
     search,
     streams,
+    upkeep,
 )
 from r4_knowledge.web.cursor import Cursor
 
@@ -125,26 +126,6 @@ def list_forgotten_urls(caller: ReaderScope) -> Response:
     return ok(sorted(caller.store.values(IMPRESSIONS, "url", caller.own | {"forgotten": True})))
 
 
-@_own.get("/outlet")
-def read_outlet(caller: ReaderScope) -> Response:
-    """Null while the outgoing feed is off."""
-    return ok(caller.store.get(OUTLETS, caller.own))
-
-
-@_own.put("/outlet")
-def save_outlet(
-    caller: ReaderScope, per_day: Annotated[int, Query(ge=1, le=outlets.MAX_PER_DAY)], new_address: bool = False
-) -> Response:
-    outlets.save(caller, per_day, new_address)
-    return ok()
-
-
-@_own.delete("/outlet")
-def close_outlet(caller: ReaderScope) -> Response:
-    caller.store.delete(OUTLETS, caller.own)
-    return ok()
-
-
 @_own.post("/deliveries")
 def deliver_what_is_due(caller: ReaderScope) -> Response:
     return ok(outlets.deliver(caller))
@@ -225,6 +206,6 @@ def drop_memo(caller: ReaderScope, key: str) -> Response:
 
 router = APIRouter(prefix="/reading", tags=["for the web reader"])
 router.include_router(_own)
-for module in (search, streams, playback, account_routes):
+for module in (upkeep, search, streams, playback, account_routes):
     router.include_router(module.router)
 router.include_router(_service, dependencies=SERVICE_ONLY)

@@ -94,6 +94,7 @@ def undo(visit: Poster, key: Text) -> Response:
     for kind, value in filter(None, [take_back.remove_preference, *take_back.remove_preferences]):
         if value in getattr(knowledge.preferences(), kind):
             knowledge.remove_preference(kind, value)
+    visit.client.refile(take_back.refile)
     if take_back.unmark:
         visit.client.unmark_all(take_back.unmark)
     visit.client.drop_memo(f"undo {key}")

@@ -16,11 +16,11 @@ export async function refresh(url = address()) {
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
   if (!reply.ok && reply.status !== 404) return;
   document.body.dataset.csrf = fresh.body.dataset.csrf;
-  patch(frame, fresh.getElementById("frame"));
+  patch(frame, fresh.getElementById("frame"), new Set([...fresh.querySelectorAll("[id]")].map((each) => each.id)));
 }
 
 // Changes only what differs, so that focus, scrolling, typed text and playing sound stay.
-function patch(node, fresh) {
+function patch(node, fresh, ids) {
   if (node.hasAttribute("data-keep") || node.isEqualNode(fresh)) return;
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     if (OWN_ATTRIBUTES.includes(name) || node.getAttribute(name) === fresh.getAttribute(name)) continue;
@@ -32,12 +32,18 @@ function patch(node, fresh) {
   for (const child of node.childNodes) unused.get(kind(child))?.push(child) ?? unused.set(kind(child), [child]);
   const children = [...fresh.childNodes].map((child) => {
     const kept = child instanceof Element ? unused.get(kind(child))?.shift() : null;
-    if (kept) patch(kept, child);
+    if (kept) patch(kept, child, ids);
     return kept ?? child;
   });
-  for (const gone of [...unused.values()].flat()) gone.remove();
+  for (const gone of [...unused.values()].flat()) {
+    // A removed row that is marked so leaves its shell, or its neighbour would slide under the pointer.
+    if (gone.dataset?.lingers !== undefined && !ids.has(gone.id)) gone.inert = true;
+    else gone.remove();
+  }
+  const wanted = new Set(children);
   let place = node.firstChild;
   for (const child of children) {
+    while (place && !wanted.has(place)) place = place.nextSibling;
     if (child === place) place = place.nextSibling;
     else node.insertBefore(child, place);
   }
