@@ -15,8 +15,8 @@ _EXTRA_OF_LIBRARY = {
         "collab": "duckdb pyarrow scipy implicit matplotlib redis threadpoolctl",
         "spark": "pyspark",
         "stream": "numba confluent_kafka",
-        "knowledge": "fastapi starlette pydantic uvicorn pymongo prometheus_client",
-        "reader": "jinja2 python_multipart",
+        "knowledge": "fastapi fastapi_offline starlette pydantic uvicorn pymongo prometheus_client",
+        "reader": "jinja2 python_multipart authlib",
         "workflows": "hera croniter yaml",
     }.items()
     for library in libraries.split()

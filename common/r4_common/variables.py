@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Generic, TypeVar
 
 from r4_common.errors import R4Error
 
 T = TypeVar("T")
+Networks = tuple[IPv4Network | IPv6Network, ...]
 
 DEFAULT_USER_AGENT = "Mozilla/5.0 (compatible; R4; feed reader)"
 
@@ -30,6 +32,14 @@ def _parse_header(environment: Mapping[str, str], variable: str, default: str) -
     if not (value.isascii() and value.isprintable()):
         raise R4Error(f"{variable} is {value!r}. Set it to one line of ASCII text, such as {default!r}.")
     return value
+
+
+def _parse_networks(environment: Mapping[str, str], variable: str, default: Networks) -> Networks:
+    listed = environment.get(variable, "").replace(",", " ").split()
+    try:
+        return tuple(ip_network(network, strict=False) for network in listed) or default
+    except ValueError as error:
+        raise R4Error(f"{variable}: {error}. List addresses or networks such as 10.0.0.0/8, with commas.") from error
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,16 @@ class Variables:
     import_secret = _text("R4_IMPORT_SECRET")
     secret_key = _text("R4_SECRET_KEY")
 
+    oidc_issuer = _text("R4_OIDC_ISSUER")
+    oidc_client_id = _text("R4_OIDC_CLIENT_ID")
+    oidc_client_secret = _text("R4_OIDC_CLIENT_SECRET")
+    proxy_header = _text("R4_PROXY_HEADER")
+    trusted_proxies = Variable("R4_TRUSTED_PROXIES", (), _parse_networks)
+    proxy_secret = _text("R4_PROXY_SECRET")
+    sign_up = _flag("R4_SIGN_UP")
+    feed_quota = _number("R4_QUOTA_FEEDS", 20_000)
+    import_quota = _number("R4_QUOTA_IMPORTS", 1_000_000)
+
     allowed_networks = _text("R4_ALLOWED_NETWORKS")
     user_agent = Variable("R4_USER_AGENT", DEFAULT_USER_AGENT, _parse_header)
     crawler_workers = _number("CRAWLER_WORKER_POOL", 16)
@@ -91,6 +111,12 @@ class Variables:
     redis_prefix = _text("R4_COLLAB_REDIS_PREFIX")
     spark_master = _text("R4_SPARK_MASTER")
     spark_work_dir = _text("R4_SPARK_WORK_DIR")
+
+    @property
+    def issuer(self) -> str:
+        """Who says who a visitor is: the OpenID provider's address, `proxy`, or nobody."""
+        typed = self.oidc_issuer.removesuffix("/.well-known/openid-configuration").rstrip("/")
+        return "proxy" if self.proxy_header else typed
 
     def whole_number(self, variable: str, default: int) -> int:
         return parse_whole_number(self.environment, variable, default)

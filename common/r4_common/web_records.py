@@ -144,11 +144,31 @@ class Connection:
 
 
 @dataclass
+class Identity:
+    """Who someone is to an OpenID provider or a proxy."""
+
+    issuer: str
+    subject: str
+    known_as: str
+    """A name to show. Its bearer may have chosen it, so it proves nothing."""
+
+
+@dataclass
+class Quota:
+    feeds: int
+    imports: int
+    """Articles."""
+
+
+@dataclass
 class Account:
     name: str
     has_token: bool
     feeds: int
     read: int
+    used: Quota
+    quota: Quota
+    identity: Identity | None
 
 
 @dataclass

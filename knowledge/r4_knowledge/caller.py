@@ -17,12 +17,11 @@ async def _caller(
     x_bfl_user: Annotated[str, Header(description="The reader; default: the server's default reader")] = "",
 ) -> Scope:
     settings, store = request.app.state.settings, request.app.state.store
-    if not (holder := request.state.token_holder):
-        reader = safe_name(x_bfl_user or settings.default_reader, "The reader name")
-        return Scope(store, settings, reader, settings.source, settings.model_name, is_service=True)
-    if x_bfl_user not in ("", holder):
+    holder, refresher = request.state.token_holder, request.app.state.refresher
+    if holder and x_bfl_user not in ("", holder):
         raise HTTPException(403, f"This token belongs to {holder}, and reaches no other reader.")
-    return Scope(store, settings, holder, settings.source, settings.model_name, is_service=False)
+    reader = holder or safe_name(x_bfl_user or settings.default_reader, "The reader name")
+    return Scope(store, settings, reader, settings.source, settings.model_name, not holder, refresher=refresher)
 
 
 Caller = Annotated[Scope, Depends(_caller)]
@@ -37,7 +36,7 @@ async def require_service(caller: Caller) -> None:
 async def _scoped(
     caller: Caller,
     source: Annotated[str, Query(description="Default: the server's source")] = "",
-    model: Annotated[str, Query(description="Names the encoder; default: the server's")] = "",
+    model: Annotated[str, Query(max_length=200, description="Names the encoder; default: the server's")] = "",
     import_url: Annotated[str, Query(include_in_schema=False)] = "",
 ) -> Scope:
     source = safe_name(source or caller.source, "The source")

@@ -15,7 +15,15 @@ COUNTERS = Table("counters", ("name",), {"name": "", "value": 0})
 # Keys that all readers share are stored under the reserved reader `sync`.
 CONFIG = Table("config", ("reader", "scope", "key"), {"reader": "", "scope": "", "key": "", "value": ""})
 
-READERS = Table("readers", ("reader",), {"reader": "", "token_hash": "", "created_at": 0}, (("token_hash",),))
+# `issuer` and `subject` say who the reader is to an OpenID provider or a proxy, and `known_as` is their name there.
+# `quota` has the limits that were set for this reader alone. `sources` are those that their own token has written to.
+READERS = Table(
+    "readers",
+    ("reader",),
+    {"reader": "", "token_hash": "", "created_at": 0}
+    | {"issuer": "", "subject": "", "known_as": "", "quota": {}, "sources": []},
+    (("token_hash",), ("issuer", "subject")),
+)
 
 FEEDS = Table("feeds", ("url",), asdict(Feed("")), (("location",),))
 

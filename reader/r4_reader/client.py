@@ -15,6 +15,7 @@ from r4_common.web_records import (
     Connection,
     Filing,
     HistoryPage,
+    Identity,
     ListPage,
     Order,
     Outlet,
@@ -137,8 +138,27 @@ class ReaderClient:
     def accounts(self) -> list[Account]:
         return self._get(list[Account], "accounts")
 
-    def set_token(self, token: str, replace: bool) -> None:
-        self._call("PUT", "account", {"token": token}, replace=replace)
+    def account(self) -> Account:
+        return self._get(Account, "account")
+
+    def set_token(self, token: str, replace: bool, session: str = "") -> None:
+        """`session` is the secret of one that is to outlive the old token."""
+        self._call("PUT", "account", {"token": token, "secret": session}, replace=replace)
+
+    def change_quota(self, limits: dict[str, int | None]) -> None:
+        self._call("PATCH", "account/quota", limits)
+
+    def link(self, identity: Identity) -> None:
+        self._call("PUT", "account/identity", identity)
+
+    def unlink(self) -> None:
+        self._call("DELETE", "account/identity")
+
+    def reader_with(self, identity: Identity) -> str:
+        return self._call("POST", "identity", identity) or ""
+
+    def sign_up(self, identity: Identity) -> str:
+        return str(self._call("PUT", "identity", identity))
 
     def remove_account(self) -> None:
         self._call("DELETE", "account")
@@ -154,9 +174,12 @@ class ReaderClient:
     def drop_memo(self, key: str) -> None:
         self._call("DELETE", "memo", key=key)
 
-    def begin_session(self, token: str, secret: str, seconds: int, address: str) -> bool:
+    def token_holder(self, token: str, address: str) -> str:
         """Refused with 429 after too many wrong tokens from that network address."""
-        return bool(self._call("PUT", "session", {"token": token, "secret": secret}, seconds=seconds, address=address))
+        return self._call("POST", "token", {"token": token}, address=address) or ""
+
+    def begin_session(self, secret: str, seconds: int, token: str) -> None:
+        self._call("PUT", "session", {"token": token, "secret": secret}, seconds=seconds)
 
     def session_holder(self, secret: str) -> str:
         return self._call("POST", "session", {"secret": secret}) or ""

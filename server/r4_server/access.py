@@ -1,6 +1,7 @@
 """Who may call any of the servers: the token, the size of a request and, without a token, where it comes from."""
 
 import hmac
+import re
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Annotated
@@ -14,8 +15,9 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from r4_common.envelope import refusal
+from r4_common.errors import R4Error
 from r4_common.settings import Settings
-from r4_common.urls import host_of
+from r4_common.urls import host_of, is_web_url
 from r4_knowledge.rules import readers
 
 MAX_REQUEST_BYTES = 64 * 2**20
@@ -27,6 +29,31 @@ _bearer = HTTPBearer(auto_error=False, description="R4_TOKEN, or a reader's toke
 def is_open(settings: Settings) -> bool:
     """Whether a request without a token has service rights."""
     return not settings.token or settings.open_access
+
+
+def check_sign_in(settings: Settings) -> None:
+    """Refuses settings under which a provider or proxy would seem to guard the server, and not do so."""
+    oidc = {"R4_OIDC_ISSUER": settings.oidc_issuer, "R4_OIDC_CLIENT_ID": settings.oidc_client_id}
+    proxy = {"R4_PROXY_HEADER": settings.proxy_header, "R4_TRUSTED_PROXIES": settings.trusted_proxies}
+    by_oidc, by_proxy = any(oidc.values()), bool(settings.proxy_header or settings.proxy_secret)
+    if not (by_oidc or by_proxy):
+        return
+    if by_oidc and by_proxy:
+        raise R4Error("People sign in through OpenID Connect or a proxy, not both. Unset R4_OIDC_* or R4_PROXY_*.")
+    way = "OpenID Connect" if by_oidc else "a proxy"
+    needed = (oidc if by_oidc else proxy) | {"R4_PUBLIC_URL": settings.public_url, "R4_TOKEN": settings.token}
+    if missing := [name for name, value in needed.items() if not value]:
+        raise R4Error(f"Signing in through {way} also needs {', '.join(missing)}. docs/access.md has an example.")
+    if settings.open_access:
+        raise R4Error(f"R4_OPEN_ACCESS would let everyone past signing in through {way}. Unset it.")
+    if by_oidc and not is_web_url(settings.issuer):
+        raise R4Error(
+            f"R4_OIDC_ISSUER is {settings.oidc_issuer!r}. Set it to an address such as https://id.example.org."
+        )
+    if by_proxy and not re.fullmatch(r"[A-Za-z0-9-]+", settings.proxy_header):
+        raise R4Error(f"R4_PROXY_HEADER is {settings.proxy_header!r}. Set it to a header's name, such as Remote-User.")
+    if by_proxy and not settings.proxy_secret and not all(network.prefixlen for network in settings.trusted_proxies):
+        raise R4Error("R4_TRUSTED_PROXIES lets any address name a reader. Narrow it, or set R4_PROXY_SECRET.")
 
 
 async def token_holder(request: Request) -> str | None:

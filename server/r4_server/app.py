@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from r4_common.console import log
@@ -28,7 +29,8 @@ _EXPLAINED = (
 
 def create_app(settings: Settings, title: str, store: Store | None = None, envelope: bool = True) -> FastAPI:
     """Include routers with `dependencies=AUTHENTICATED`. Without `envelope` they bring their own `/healthz`."""
-    app = FastAPI(title=title, version=version("r4-recommender"), redoc_url=None)
+    # Its /docs takes Swagger UI from this server, where FastAPI's own takes it from a CDN.
+    app = FastAPIOffline(title=title, version=version("r4-recommender"), redoc_url=None)
     app.state.settings, app.state.store = settings, store
     app.add_middleware(
         Guard, not settings.token and not settings.open_access, wrong_host_status=403 if envelope else 400
@@ -51,8 +53,10 @@ def create_app(settings: Settings, title: str, store: Store | None = None, envel
 
 def knowledge_app(settings: Settings, store: Store) -> FastAPI:
     from r4_knowledge.api import router
+    from r4_server.live.refreshers import OnDemand
 
     app = create_app(settings, "R4", store)
+    app.state.refresher = OnDemand()
     app.include_router(router, dependencies=AUTHENTICATED)
     return app
 

@@ -4,14 +4,16 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from typing import Any, cast
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
-from r4_server.access import is_loopback
+from r4_server.access import check_sign_in, is_loopback
 
 _SECONDS_TO_FINISH_REQUESTS = 5
 _LOOPBACK_OF_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -27,7 +29,8 @@ def serve(settings: Settings, host: str, port: int, assemble: Callable[[str], Ab
         origin = f"http://{f'[{own_host}]' if ':' in own_host else own_host}:{listener.getsockname()[1]}"
         with assemble(origin) as app:
             config = uvicorn.Config(
-                app,
+                _behind_proxies(app, settings),
+                proxy_headers=False,
                 log_config=None,
                 access_log=False,
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH_REQUESTS,
@@ -38,7 +41,21 @@ def serve(settings: Settings, host: str, port: int, assemble: Callable[[str], Ab
             uvicorn.Server(config).run([listener])
 
 
+def _behind_proxies(app: ASGIApp, settings: Settings) -> ASGIApp:
+    """Takes the client's address from X-Forwarded-For as uvicorn does, but first notes the connection's own `peer`."""
+    named = settings.environment.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+    trusted = named if named == "*" else ",".join([named, *map(str, settings.trusted_proxies)])
+    forwarded: Any = ProxyHeadersMiddleware(cast(Any, app), trusted)
+
+    async def with_peer(scope: Scope, receive: Receive, send: Send) -> None:
+        scope["peer"] = scope["client"][0] if scope.get("client") else None
+        await forwarded(scope, receive, send)
+
+    return with_peer
+
+
 def _check_access(settings: Settings, host: str) -> None:
+    check_sign_in(settings)
     if settings.open_access:
         log.warning("R4_OPEN_ACCESS is set: whoever reaches this port can read and change every reader's data.")
     elif not settings.token and not is_loopback(host):

@@ -1,28 +1,39 @@
-"""Readers' tokens, and the browser sessions begun with them."""
+"""Readers' accounts: their tokens, and who they are to an OpenID provider or a proxy."""
 
 import hmac
+import re
+import unicodedata
+from dataclasses import asdict
+from itertools import count
 
 from fastapi import HTTPException
 
 from r4_common import clock
 from r4_common.errors import R4Error
-from r4_common.settings import reader_name
-from r4_common.web_records import Account
-from r4_knowledge.rules import readers
+from r4_common.settings import SYNC_USER, reader_name
+from r4_common.web_records import Account, Identity
+from r4_knowledge.rules import quota, readers
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Is
-from r4_knowledge.tables import FAILED_SIGN_INS, IMPRESSIONS, READERS, SESSIONS, SUBSCRIPTIONS
+from r4_knowledge.tables import FAILED_SIGN_INS, IMPRESSIONS, READERS, SUBSCRIPTIONS
 
 MAX_FAILURES_PER_MINUTE = 10
 _MINUTE = 60
+# Leaves room for a number within the 64 characters of a reader's name.
+_MAX_STEM_LENGTH = 56
 
 
-def overview(scope: Scope) -> list[Account]:
-    store = scope.store
-    with_token = store.values(READERS, "reader", {"token_hash": Is("!=", "")})
-    feeds = store.count_by(SUBSCRIPTIONS, "reader", {"source": scope.source})
-    read = store.count_by(IMPRESSIONS, "reader", {"source": scope.source, "opened_at": Is(">", 0)})
-    return [Account(name, name in with_token, feeds.get(name, 0), read.get(name, 0)) for name in readers.names(scope)]
+def describe(scope: Scope) -> Account:
+    row = readers.account(scope)
+    return Account(
+        name=scope.reader,
+        has_token=bool(row["token_hash"]),
+        feeds=scope.store.count(SUBSCRIPTIONS, scope.own),
+        read=scope.store.count(IMPRESSIONS, scope.own | {"opened_at": Is(">", 0)}),
+        used=quota.used(scope),
+        quota=quota.of(scope),
+        identity=Identity(row["issuer"], row["subject"], row["known_as"]) if row["subject"] else None,
+    )
 
 
 def require_known(scope: Scope) -> None:
@@ -33,9 +44,11 @@ def require_known(scope: Scope) -> None:
 def set_token(scope: Scope, token: str, replace: bool) -> None:
     name, token_hash = reader_name(scope.reader), readers.token_hash(token)
     with scope.store.transaction():
+        row = readers.account(scope)
         if replace:
             require_known(scope)
-        elif _token_hash_of(scope, name) not in ("", token_hash):
+        # Or a newcomer would be handed the account of someone who signed up under that name.
+        elif row["token_hash"] != token_hash and (row["token_hash"] or row["subject"]):
             raise R4Error(f"The reader {name} exists. `r4 users rotate {name}` replaces the token.")
         # Their folders would be one on a disk that ignores case.
         elif twins := [other for other in readers.names(scope) if other != name and other.lower() == name.lower()]:
@@ -44,24 +57,25 @@ def set_token(scope: Scope, token: str, replace: bool) -> None:
         scope.store.put(READERS, [{"reader": name, "token_hash": token_hash}])
 
 
-def begin_session(scope: Scope, token: str, secret: str, seconds: int, address: str) -> str | None:
-    """Returns whose token it is. The service token signs in the default reader."""
-    store, token_hash = scope.store, readers.token_hash(token)
+def check_token(scope: Scope, token: str, address: str) -> str | None:
+    """Returns whose token it is: the service token is the default reader's. Wrong ones count against `address`."""
+    store = scope.store
     # Asked first without the lock, so that a flood of guesses holds up no other writer.
     _recent_failures(scope, address)
     with store.transaction():
         failures = _recent_failures(scope, address)
-        is_service = hmac.compare_digest(token_hash, _service_token_hash(scope))
-        reader = scope.settings.default_reader if is_service else readers.holder_of(store, token)
-        for table in (SESSIONS, FAILED_SIGN_INS):
-            store.delete(table, {"expires_at": Is("<=", clock.now())})
-        if reader:
-            session = {"secret_hash": readers.token_hash(secret), "reader": reader, "proof": _proof(secret, token_hash)}
-            store.put(SESSIONS, [session | {"expires_at": clock.now() + seconds}])
-        else:
-            failed = {"address": address, "times": [*failures, clock.now()], "expires_at": clock.now() + _MINUTE}
-            store.put(FAILED_SIGN_INS, [failed])
-    return reader
+        if hmac.compare_digest(readers.token_hash(token), service_token_hash(scope)):
+            return scope.settings.default_reader
+        if reader := readers.holder_of(store, token):
+            return reader
+        store.delete(FAILED_SIGN_INS, {"expires_at": Is("<=", clock.now())})
+        failed = {"address": address, "times": [*failures, clock.now()], "expires_at": clock.now() + _MINUTE}
+        store.put(FAILED_SIGN_INS, [failed])
+    return None
+
+
+def service_token_hash(scope: Scope) -> str:
+    return readers.token_hash(scope.settings.token) if scope.settings.token else ""
 
 
 def _recent_failures(scope: Scope, address: str) -> list[int]:
@@ -72,28 +86,43 @@ def _recent_failures(scope: Scope, address: str) -> list[int]:
     return failures
 
 
-def session_holder(scope: Scope, secret: str) -> str | None:
-    session = scope.store.get(SESSIONS, {"secret_hash": readers.token_hash(secret), "expires_at": Is(">", clock.now())})
-    if not session:
-        return None
-    reader: str = session["reader"]
-    current = [_token_hash_of(scope, reader)]
-    if reader == scope.settings.default_reader:
-        current.append(_service_token_hash(scope))
-    return reader if session["proof"] in (_proof(secret, token_hash) for token_hash in current) else None
+def reader_with(scope: Scope, identity: Identity) -> str | None:
+    row = scope.store.get(READERS, {"issuer": identity.issuer, "subject": identity.subject})
+    return row["reader"] if row and identity.subject else None
 
 
-def end_session(scope: Scope, secret: str) -> None:
-    scope.store.delete(SESSIONS, {"secret_hash": readers.token_hash(secret)})
+def link(scope: Scope, identity: Identity) -> None:
+    with scope.store.transaction():
+        require_known(scope)
+        row, linked = readers.account(scope), reader_with(scope, identity)
+        if linked not in (None, scope.reader):
+            raise R4Error(f"{identity.known_as} signs in as {linked} already. `r4 users unlink {linked}` ends that.")
+        # Or a token that leaked from a phone would shut its owner out.
+        if not linked and row["issuer"] == identity.issuer:
+            raise R4Error(f"{scope.reader} is linked to another login. `r4 users unlink {scope.reader}` ends that.")
+        readers.register(scope)
+        scope.store.put(READERS, [{"reader": scope.reader} | asdict(identity)])
 
 
-def _token_hash_of(scope: Scope, reader: str) -> str:
-    return str((scope.store.get(READERS, {"reader": reader}) or READERS.columns)["token_hash"])
+def unlink(scope: Scope) -> None:
+    require_known(scope)
+    scope.store.amend(READERS, [{"reader": scope.reader} | asdict(Identity("", "", ""))])
 
 
-def _service_token_hash(scope: Scope) -> str:
-    return readers.token_hash(scope.settings.token) if scope.settings.token else ""
+def sign_up(scope: Scope, identity: Identity) -> str:
+    """Returns the reader. A name that is taken gets a number, so no choice of name leads into another's account."""
+    with scope.store.transaction():
+        if reader := reader_with(scope, identity):
+            return reader
+        if not scope.settings.sign_up:
+            raise HTTPException(403, "This server takes no new readers. Ask whoever runs it for a token.")
+        stem, taken = _name_for(identity.known_as), {name.lower() for name in (*readers.names(scope), SYNC_USER)}
+        candidates = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        reader = next(name for name in candidates if name not in taken)
+        scope.store.put(READERS, [{"reader": reader_name(reader), "created_at": clock.now()} | asdict(identity)])
+    return reader
 
 
-def _proof(secret: str, token_hash: str) -> str:
-    return hmac.new(secret.encode(), token_hash.encode(), "sha256").hexdigest()
+def _name_for(known_as: str) -> str:
+    plain = unicodedata.normalize("NFKD", known_as.partition("@")[0].casefold()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9._]+", "-", plain)[:_MAX_STEM_LENGTH].strip("._-") or "reader"

@@ -1,0 +1,1 @@
+"""Learning who a visitor is from an OpenID provider or a proxy."""
