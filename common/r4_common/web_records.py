@@ -86,6 +86,9 @@ class Shelves:
     folders: list[FolderShelf]
 
 
+Within = Literal["all", "starred", "history"]
+
+
 @dataclass
 class SearchPage:
     cards: list[Card]
