@@ -10,19 +10,36 @@ from dataclasses import dataclass, replace
 
 from r4_common.batches import batches
 from r4_common.console import log, progress
+from r4_common.errors import R4Error, describe
 from r4_common.records import FeedItem
+from r4_common.settings import Settings
+from r4_knowledge import clear_logins
 from r4_knowledge.rules.marks import link_mark, marks_of
 from r4_knowledge.rules.versions import OPERATOR, feed_supplier
 from r4_knowledge.store.base import Is, Store, StoreError, Table, one_of
-from r4_knowledge.tables import BODIES, CANDIDATES, COUNTERS, ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, SHOWINGS, TABLES, TOLD, VERSIONS
+from r4_knowledge.tables import (
+    BODIES,
+    CANDIDATES,
+    COUNTERS,
+    ENTRIES,
+    FEEDS,
+    IMPRESSIONS,
+    LISTINGS,
+    SHOWINGS,
+    TABLES,
+    TOLD,
+    VERSIONS,
+)
 
 # `knowledge` is raised before the steps, and keeps earlier releases out. `migrated` is raised after them.
 FORMAT = Table("format", ("name",), {"name": "", "version": 0})
+_UNSWEPT = {"name": "unswept"}
+"""This row stands while files may still hold logins that the rows no longer do."""
 
 
 @dataclass(frozen=True)
 class Step:
-    move: Callable[[Store], None] = lambda _: None
+    move: Callable[[Store, Settings], None] = lambda *_: None
     reads: tuple[Table, ...] = ()
     """Tables with the columns that it empties, which `tables` no longer has."""
 
@@ -30,7 +47,7 @@ class Step:
 _IMPRESSIONS_1 = replace(IMPRESSIONS, columns={**IMPRESSIONS.columns, "shown_at": []})
 
 
-def _showings_become_rows(store: Store) -> None:
+def _showings_become_rows(store: Store, _: Settings) -> None:
     numbers = sorted(store.values(IMPRESSIONS, "integer_id", {}))
     with progress("Migrating impressions", len(numbers)) as advance:
         for batch in batches(numbers, 1000):
@@ -48,7 +65,7 @@ def _showings_become_rows(store: Store) -> None:
             advance(len(batch))
 
 
-def _articles_get_suppliers(store: Store) -> None:
+def _articles_get_suppliers(store: Store, _: Settings) -> None:
     """The feed that listed an article first supplied its text, of which each other feed gets a copy."""
     entries = sorted(store.values(ENTRIES, "id", {}))
     with progress("Migrating articles", len(entries)) as advance:
@@ -87,7 +104,10 @@ def _make_ready_for_inboxes(store: Store) -> None:
         store.amend(CANDIDATES, batch)
 
 
-def _to_format_4(store: Store) -> None:
+def _to_format_4(store: Store, settings: Settings) -> None:
+    store.put(FORMAT, [_UNSWEPT])
+    clear_logins.protect(store, settings)
+    clear_logins.move_configured_feeds(store, settings)
     _make_ready_for_inboxes(store)
 
 
@@ -111,7 +131,7 @@ def tables_of(version: int) -> list[Table]:
     return list(tables.values())
 
 
-def migrate(store: Store) -> None:
+def migrate(store: Store, settings: Settings) -> None:
     if not store.has(FORMAT) or stored_format(store) != newest_format():
         with store.migrating():
             # Another process may have done it meanwhile.
@@ -122,7 +142,8 @@ def migrate(store: Store) -> None:
             if version < newest_format():
                 with store.transaction():
                     store.create([FORMAT, *tables_of(version or newest_format())])
-                    run_steps(store, version or newest_format())
+                    run_steps(store, settings, version or newest_format())
+    sweep(store, settings)
 
     def refuse_a_later_format() -> None:
         stored_format(store)
@@ -131,12 +152,34 @@ def migrate(store: Store) -> None:
     store.before_writing = refuse_a_later_format
 
 
-def run_steps(store: Store, version: int) -> None:
+def run_steps(store: Store, settings: Settings, version: int) -> None:
     """Call it in a transaction, with the store's rows in that format."""
     store.put(FORMAT, [{"name": "migrated", "version": version}, {"name": "knowledge", "version": newest_format()}])
     for number in range(version + 1, newest_format() + 1):
-        STEPS[number].move(store)
+        STEPS[number].move(store, settings)
         store.put(FORMAT, [{"name": "migrated", "version": number}])
+
+
+def sweep(store: Store, settings: Settings) -> None:
+    """Follows the steps, outside their transaction. If it fails, the store is of use all the same."""
+    if is_swept(store):
+        return
+    from r4_knowledge import clear_login_files
+
+    with store.migrating():
+        if not is_swept(store):
+            try:
+                clear_login_files.protect_entries(store, settings)
+                store.compact()
+                clear_login_files.protect_copies(settings)
+            except (R4Error, OSError) as error:
+                log.warning("Files may still hold logins in clear, and the next start tries again: %s", describe(error))
+            else:
+                store.delete(FORMAT, _UNSWEPT)
+
+
+def is_swept(store: Store) -> bool:
+    return not store.get(FORMAT, _UNSWEPT)
 
 
 def stored_format(store: Store) -> int:

@@ -11,7 +11,6 @@ from fastapi import FastAPI
 from r4_collab.routes import create_router
 from r4_common.envelope import refusal
 from r4_common.knowledge import NativeKnowledge, connect
-from r4_common.records import Subscription
 from r4_common.settings import Settings
 from r4_knowledge.caller import SERVICE_ONLY
 from r4_knowledge.opening import open_store
@@ -37,7 +36,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         app.state.refresher = exits.enter_context(closing(InBackground()))
         knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
         assert isinstance(knowledge, NativeKnowledge)
-        _subscribe_to_configured_feeds(knowledge)
+        knowledge.call("PUT", "/feeds/configured", settings.first_feeds.split())
         exits.enter_context(following_event_log(settings))
         scheduler = exits.enter_context(_scheduling(knowledge, origin)) if scheduled else None
         services = reader.Services(
@@ -59,15 +58,6 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         if scheduler and settings.run_at_start and knowledge.polled_feeds():
             scheduler.run_now()
         yield app
-
-
-def _subscribe_to_configured_feeds(knowledge: NativeKnowledge) -> None:
-    """Each address once, so that a feed which the reader has since removed stays removed."""
-    configured = knowledge.settings.first_feeds.split()
-    taken = (knowledge.config("r4_configured_feeds") or "").split()
-    if configured != taken:
-        knowledge.subscribe(Subscription(url) for url in configured if url not in taken)
-        knowledge.set_configs({"r4_configured_feeds": " ".join(configured)})
 
 
 @contextmanager
