@@ -118,7 +118,9 @@ def _hand_over_articles(store: Store, url: str, masks: Sequence[str]) -> None:
         bodies = {body["entry"]: _without(url, body) for body in found}
         store.amend(BODIES, (bodies[body["entry"]] for body in found if bodies[body["entry"]] != body))
         firsts = [row for row in rows if row["supplier"] == old["supplier"]]
-        copies = [{name: row[name] for name in _VERSION} | bodies.get(row["id"], {"entry": row["id"]}) for row in firsts]
+        copies = [
+            {name: row[name] for name in _VERSION} | bodies.get(row["id"], {"entry": row["id"]}) for row in firsts
+        ]
         store.put(VERSIONS, (copy | {"supplier": supplier} for copy in copies for supplier in others))
         store.amend(ENTRIES, (row | {"supplier": heir} if row["supplier"] == old["supplier"] else row for row in rows))
 

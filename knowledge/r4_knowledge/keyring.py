@@ -68,7 +68,7 @@ class Keyring:
         """Only ever appends to the file: no key is lost, and two servers that make one at once agree on the first."""
         if new := [key for key in keys if key not in self.keys]:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with open(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:  # noqa: PTH123
+            with open(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 # An editor may have left the last line open.
                 file.write(("\n" if file.tell() else "") + "\n".join(new) + "\n")
                 file.flush()

@@ -15,7 +15,7 @@ from r4_knowledge.store.base import Store
 def open_store(settings: Settings) -> Iterator[Store]:
     refuse_half_restored(settings)
     with closing(connect_store(settings)) as store:
-        migrate(store)
+        migrate(store, settings)
         yield store
 
 

@@ -21,6 +21,11 @@ def sqlite_path(settings: Settings) -> Path:
     return settings.home / _FILES[0]
 
 
+def copies_kept(settings: Settings) -> list[Path]:
+    """Of the store, as it was before each migration."""
+    return sorted(settings.home.glob(_FILES[-1]))
+
+
 def key_path(settings: Settings) -> Path:
     return _KEY_FILE.path(settings) / _KEY_FILE.files[0]
 

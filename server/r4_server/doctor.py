@@ -2,8 +2,9 @@
 
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,12 @@ from r4_common.knowledge import connect
 from r4_common.settings import Settings
 from r4_common.storage import Place, abandoned_drafts, all_places, refuse_half_restored, set_aside
 from r4_common.variables import VARIABLES
-from r4_knowledge.migrations import FORMAT, stored_format
+from r4_knowledge.keyring import Keyring
+from r4_knowledge.migrations import FORMAT, is_swept, newest_format, stored_format
 from r4_knowledge.opening import connect_store, set_store_aside
+from r4_knowledge.rules import logins
 from r4_knowledge.storage import has_store
+from r4_knowledge.store.base import Store
 from r4_server.backup import layout
 
 _LEAST_FREE_BYTES = 100 * 2**20
@@ -63,6 +67,12 @@ def _configuration(settings: Settings) -> Iterator[Finding]:
     for attribute in VARIABLES:
         yield from _failure(partial(getattr, settings, attribute))
     yield from _failure(partial(Guard.from_settings, settings))
+    keyring = Keyring(settings)
+    if keyring.problem:
+        yield Finding(keyring.problem)
+    with suppress(OSError):
+        if keyring.path.stat().st_mode & stat.S_IROTH:
+            yield Finding(f"Every user may read {keyring.path}. Run `chmod 600` on it.", str(keyring.path))
     if settings.knowledge_url:
         yield from _failure(partial(connect, settings))
 
@@ -83,8 +93,8 @@ def _store(settings: Settings, mend: bool) -> Iterator[Finding]:
         if has_store(settings):
             with closing(connect_store(settings)) as store:
                 store.check()
-                if store.has(FORMAT):
-                    stored_format(store)
+                if store.has(FORMAT) and stored_format(store) == newest_format():
+                    yield from _logins(store, settings)
     except DamagedFileError as error:
         done = ""
         if mend:
@@ -93,6 +103,15 @@ def _store(settings: Settings, mend: bool) -> Iterator[Finding]:
         yield Finding(str(error), str(error.path), done)
     except R4Error as error:
         yield Finding(str(error))
+
+
+def _logins(store: Store, settings: Settings) -> Iterator[Finding]:
+    if problem := logins.unreadable(store, settings):
+        yield Finding(problem)
+    if not is_swept(store):
+        yield Finding(
+            "Files from before the upgrade may still hold logins in clear. `r4 status` tries again to mend it."
+        )
 
 
 def _files(settings: Settings, place: Place, mend: bool) -> Iterator[Finding]:

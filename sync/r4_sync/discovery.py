@@ -5,6 +5,8 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from html import escape
+from urllib.parse import quote, unquote
 
 from lxml import etree
 
@@ -14,7 +16,7 @@ from r4_common.fetch.errors import FetchError
 from r4_common.fetch.guard import Guard
 from r4_common.records import Subscription
 from r4_common.settings import Settings
-from r4_common.urls import without_login
+from r4_common.urls import login_of, without_login
 from r4_sync.addresses import checked_url, resolved, with_login_of
 from r4_sync.parser_pool import ParserPool
 from r4_sync.parsing import ParsedFeed
@@ -44,7 +46,11 @@ class FeedSource:
 
     def parse(self, fetched: Fetched, seen: Mapping[str, str]) -> ParsedFeed:
         content_type = fetched.headers.get("Content-Type", "")
-        return self.parsers.parse(fetched.body, content_type, fetched.url, self.url, seen)
+        # Some private feeds repeat the login in their links, which are stored and shown.
+        body = fetched.body
+        for login in _spellings_of(login_of(self.url)):
+            body = body.replace(f"/{login}@".encode(), b"/")
+        return self.parsers.parse(body, content_type, fetched.url, self.url, seen)
 
     def parse_or_follow(self, fetched: Fetched, seen: Mapping[str, str]) -> tuple[Fetched, ParsedFeed]:
         fetched, feed = self._follow(fetched, seen)
@@ -96,7 +102,8 @@ def discover(address: str, settings: Settings) -> Subscription:
     except FetchError as error:
         raise R4Error(f"No feed at {without_login(url)}: {error}.") from error
     found = url if fetched is first else with_login_of(url, fetched.permanent_url)
-    return Subscription(found, feed.title, site_url=feed.site_url)
+    location = "" if without_login(fetched.url) == without_login(found) else without_login(fetched.url)
+    return Subscription(found, site_url=feed.site_url, feed_title=feed.title, location=location)
 
 
 def feed_links(page: bytes, page_url: str) -> list[str]:
@@ -107,6 +114,11 @@ def feed_links(page: bytes, page_url: str) -> list[str]:
     links = [link for link in root.iter("link", "a") if _is_feed_link(link)]
     links.sort(key=lambda link: "comments" in f"{link.get('title')} {link.get('href')}".lower())
     return list(dict.fromkeys(filter(None, (resolved(link.get("href", ""), base_url) for link in links))))
+
+
+def _spellings_of(login: str) -> set[str]:
+    plain = unquote(login)
+    return {spelling for text in (login, plain, quote(plain, safe=":")) for spelling in (text, escape(text))} - {""}
 
 
 def _forwarded_to(page: Fetched) -> str:

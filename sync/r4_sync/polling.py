@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from r4_common import clock
 from r4_common.console import log
@@ -11,9 +11,10 @@ from r4_common.fetch.client import Fetched
 from r4_common.fetch.errors import FetchError
 from r4_common.fetch.guard import Guard, origin_of
 from r4_common.fetch.queue import by_host
-from r4_common.records import Feed
+from r4_common.records import Feed, Login
+from r4_common.run_reports import feed_log
 from r4_common.text import counted
-from r4_common.urls import without_login
+from r4_common.urls import has_login, with_login, without_login
 from r4_sync import health
 from r4_sync.discovery import FeedSource
 from r4_sync.languages import assign_languages
@@ -36,6 +37,8 @@ class Poller:
     guard: Guard
     parsers: ParserPool
     seen: SeenItems
+    logins: Mapping[str, Login] = field(default_factory=dict)
+    """By masked address."""
 
     def poll_all(self, feeds: Sequence[Feed]) -> Iterator[Answer]:
         silent = []
@@ -73,9 +76,10 @@ class Poller:
         return Answer(feed, parsed, parsed.dropped)
 
     def _read(self, feed: Feed) -> tuple[Fetched, ParsedFeed | None]:
-        source = FeedSource(feed.url, self.guard, self.parsers)
+        source = FeedSource(self._unmasked(feed.url), self.guard, self.parsers)
         validators = {"If-None-Match": feed.etag, "If-Modified-Since": feed.last_modified}
-        fetched = source.fetch(feed.location or feed.url, {name: value for name, value in validators.items() if value})
+        given = {name: value for name, value in validators.items() if value}
+        fetched = source.fetch(feed.location or source.url, given)
         if not feed.body_hash:
             return source.find_feed(fetched)
         if fetched.not_modified or _digest(fetched.body) == feed.body_hash:
@@ -83,13 +87,21 @@ class Poller:
         # No discovery here: a page in place of a feed that has worked is an outage, and links to some other feed.
         return source.parse_or_follow(fetched, self.seen.of(feed))
 
+    def _unmasked(self, url: str) -> str:
+        if not has_login(url):
+            return url
+        login = self.logins.get(url, Login(problem="the feed was removed during this run"))
+        if login.problem:
+            raise FetchError("login unreadable", login.problem)
+        return with_login(url, login.text)
+
 
 def _origin(feed: Feed) -> str:
     return origin_of(feed.location or feed.url)
 
 
 def _failed(feed: Feed, error: FetchError) -> Answer:
-    log.warning("%s: %s", without_login(feed.url), error)
+    feed_log.warning("%s: %s", without_login(feed.url), error)
     return Answer(health.failed(feed, error, clock.now()), dropped={f"failed ({error.cause})": 1})
 
 

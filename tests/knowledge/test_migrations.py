@@ -40,9 +40,9 @@ def then_die(write):
             os._exit(9)
     return counted
 
-for name in ("keep_copy", "create", "put", "amend"):
+for name in ("keep_copy", "create", "put", "amend", "update", "delete"):
     setattr(store, name, then_die(getattr(store, name)))
-migrations.migrate(store)
+migrations.migrate(store, Settings.from_environment())
 """
 
 

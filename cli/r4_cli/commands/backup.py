@@ -16,14 +16,18 @@ ArchiveArgument = Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False,
 
 @app.command()
 def backup(
-    archive: ArchiveArgument, force: Annotated[bool, typer.Option("--force", help="Replace FILE.")] = False
+    archive: ArchiveArgument,
+    force: Annotated[bool, typer.Option("--force", help="Replace FILE.")] = False,
+    with_key: Annotated[
+        bool, typer.Option("--with-key", help="Include the secret key, so that FILE alone restores the logins.")
+    ] = False,
 ) -> None:
     """Write everything to one file: the store, packages, recall results, models and the event log."""
     from r4_server.backup.writing import write_backup
 
     if archive.exists() and not force:
         raise R4Error(f"{archive} exists. Choose another name, or add --force to replace it.")
-    contents = write_backup(Settings.from_environment(), archive)
+    contents = write_backup(Settings.from_environment(), archive, with_key)
     print(f"Wrote {counted(contents.rows, 'row')} and {counted(contents.files, 'file')} to {archive}.")
 
 

@@ -1,6 +1,7 @@
 """`r4 feeds`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +12,16 @@ from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_common.console import log, printable, progress
 from r4_common.errors import R4Error
 from r4_common.fetch.errors import FetchError
-from r4_common.records import SubscribedFeed, Subscription
+from r4_common.knowledge import UnavailableError
+from r4_common.records import Followed, SubscribedFeed, Subscription
 from r4_common.text import counted
-from r4_common.urls import without_login
+from r4_common.urls import has_clear_login, has_login, hide_logins, shown_url, without_login
 
 app = typer.Typer()
-feeds = typer.Typer(no_args_is_help=True, help="Add, import, export, list and remove subscriptions.")
+feeds = typer.Typer(no_args_is_help=True, help="Add, import, export, list, rename, move and remove subscriptions.")
 app.add_typer(feeds, name="feeds")
+
+FeedArgument = Annotated[str, typer.Argument(metavar="URL", help="The feed's address, its site's, or its title.")]
 
 _OWN_FEED = "R4's own feed, which would make it recommend its own output"
 
@@ -29,7 +33,7 @@ def add(
     no_check: Annotated[bool, typer.Option("--no-check", help="Ask no server now; sync looks for the feed.")] = False,
     user: UserOption = None,
 ) -> None:
-    """Subscribe. Adding a feed again revives it if it is retired or backing off."""
+    """Subscribe. Adding a feed again revives it if it is retired or backing off, and takes a new password."""
     from r4_reader.outlet_links import is_outgoing_feed
     from r4_sync.addresses import checked_url
     from r4_sync.discovery import discover
@@ -40,16 +44,18 @@ def add(
             try:
                 if is_outgoing_feed(url := checked_url(address)):
                     raise R4Error(f"That address is {_OWN_FEED}. Add it to your feed reader instead.")
-                found = Subscription(url) if no_check else discover(url, knowledge.settings)
+                is_masked = has_login(url) and not has_clear_login(url)
+                found = Subscription(url) if no_check or is_masked else discover(url, knowledge.settings)
+                # Without a title of its own, a subscription follows the feed's.
+                (followed,) = knowledge.follow([replace(found, folder=folder, feed_title="")])
+            except UnavailableError:
+                raise
             except R4Error as error:
                 may_pass = isinstance(error.__cause__, FetchError) and error.__cause__.transient
                 log.error("%s%s", error, " Try again later, or add it with --no-check." if may_pass else "")
                 failed = True
             else:
-                # Without a title of its own, a subscription follows the feed's.
-                is_new = knowledge.subscribe([Subscription(found.url, folder=folder, site_url=found.site_url)])
-                name = f"{found.title} ({without_login(found.url)})" if found.title else without_login(found.url)
-                print(printable(f"Added {name}" if is_new else f"Already following {name}"))
+                print(printable(_outcome(followed, found.feed_title)))
             advance(1)
     raise typer.Exit(int(failed))
 
@@ -73,18 +79,23 @@ def import_opml(
         raise R4Error(f"{file} lists no feeds to follow. Export your subscriptions as OPML again.")
     with open_knowledge(user) as knowledge:
         new = knowledge.subscribe(subscriptions)
-    print(f"Imported {counted(len(subscriptions), 'feed')}, {new:,} new. `r4 run` fetches them.")
+    known = f" You already follow {len(subscriptions) - new:,}." if new < len(subscriptions) else ""
+    print(f"Imported {counted(len(subscriptions), 'feed')}, {new:,} new.{known} `r4 run` fetches them.")
 
 
 @feeds.command()
-def export(user: UserOption = None) -> None:
+def export(
+    with_logins: Annotated[bool, typer.Option("--with-logins", help="Include feeds' passwords, in clear.")] = False,
+    user: UserOption = None,
+) -> None:
     """Print your subscriptions as OPML."""
+    from r4_reader.personal_data import feeds_to_export
     from r4_sync.opml import write_opml
 
     with open_knowledge(user) as knowledge:
-        subscribed = knowledge.subscriptions()
-    outlines = [Subscription(item.feed.url, item.title, item.folder, item.feed.site_url) for item in subscribed]
-    sys.stdout.buffer.write(write_opml(outlines))
+        sys.stdout.buffer.write(write_opml(feeds_to_export(knowledge, with_logins)))
+        if not with_logins and (private := sum(map(has_login, knowledge.feed_urls()))):
+            log.warning("The logins of %s are left out. Add --with-logins to include them.", counted(private, "feed"))
 
 
 @feeds.command("list")
@@ -99,7 +110,7 @@ def list_feeds(user: UserOption = None, as_json: JsonOption = False) -> None:
             (
                 item.title,
                 item.folder,
-                without_login(item.feed.url),
+                shown_url(item.feed.url),
                 item.articles,
                 item.read,
                 age(item.feed.succeeded_at),
@@ -113,14 +124,44 @@ def list_feeds(user: UserOption = None, as_json: JsonOption = False) -> None:
 
 
 @feeds.command()
-def remove(
-    address: Annotated[str, typer.Argument(metavar="URL", help="The feed's address, its site's, or its title.")],
+def rename(
+    address: FeedArgument,
+    title: Annotated[str, typer.Argument(metavar="TITLE", help='"" brings back the feed\'s own.')],
     user: UserOption = None,
 ) -> None:
+    """Give a feed a title of your own."""
+    with open_knowledge(user) as knowledge:
+        knowledge.change_subscription(address, title=title)
+    name = hide_logins(address)
+    print(printable(f"Renamed {name} to {title}" if title.strip() else f"{name} has its own title again"))
+
+
+@feeds.command()
+def move(
+    address: FeedArgument,
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help='Such as News or News/Local; "" is none.')],
+    user: UserOption = None,
+) -> None:
+    """File a feed in a folder."""
+    with open_knowledge(user) as knowledge:
+        knowledge.change_subscription(address, folder=folder)
+    print(printable(f"Moved {hide_logins(address)} {f'to {folder}' if folder.strip() else 'out of its folder'}"))
+
+
+@feeds.command()
+def remove(address: FeedArgument, user: UserOption = None) -> None:
     """Unsubscribe. What you read or starred stays."""
     with open_knowledge(user) as knowledge:
         knowledge.unsubscribe(address)
-    print(printable(f"Removed {address}"))
+    print(printable(f"Removed {hide_logins(address)}"))
+
+
+def _outcome(followed: Followed, feed_title: str) -> str:
+    title = feed_title if followed.title == without_login(followed.url) else followed.title
+    name = f"{title} ({shown_url(followed.url)})" if title else shown_url(followed.url)
+    if followed.is_new:
+        return f"Added {name}"
+    return f"You already follow {name}{', and it now has this login' if followed.has_new_login else ''}"
 
 
 def _status(item: SubscribedFeed) -> str:

@@ -54,10 +54,10 @@ def attach_feeds(caller: Caller, source: str, feeds: list[ProviderFeed]) -> Resp
 
 @router.delete("/feed/algorithm/{source}", dependencies=SERVICE_ONLY)
 def detach_feeds(caller: Caller, source: str, feed_urls: Annotated[list[str], Body(embed=True)]) -> Response:
-    """A feed that the reader added themselves stays."""
+    """A feed that the reader added themselves stays. So does a mute, for when the provider lists the feed again."""
     scope = caller.in_source(source)
     supplied = scope.own | {"feed_url": one_of(feed_urls), "polled": False}
-    subscriptions.unsubscribe(scope, scope.store.values(SUBSCRIPTIONS, "feed_url", supplied))
+    subscriptions.unsubscribe(scope, scope.store.values(SUBSCRIPTIONS, "feed_url", supplied), keep_mutes=True)
     return ok()
 
 

@@ -6,7 +6,7 @@ from r4_common.envelope import ok
 from r4_common.records import CrawlResult, Extraction, Feed, FeedItem
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import Limit, RetentionDays
-from r4_knowledge.rules import pages, retention, syncing
+from r4_knowledge.rules import configured_feeds, logins, pages, retention, syncing
 
 router = APIRouter()
 
@@ -21,6 +21,18 @@ def save_feeds(caller: ReaderScope, polled: list[tuple[Feed, list[str] | None]])
     """Takes pairs of a feed and the addresses that it lists now, or null where those are unchanged."""
     for feed, listed_urls in polled:
         syncing.save_feed(caller, feed, listed_urls)
+    return ok()
+
+
+@router.get("/feeds/logins")
+def list_feed_logins(caller: ReaderScope) -> Response:
+    """Decrypted, by masked address."""
+    return ok(logins.of_feeds(caller, {"source": caller.source}))
+
+
+@router.put("/feeds/configured")
+def offer_configured_feeds(caller: ReaderScope, urls: list[str]) -> Response:
+    configured_feeds.offer(caller, urls)
     return ok()
 
 
@@ -56,6 +68,7 @@ def mark_unpackaged(caller: ReaderScope, channel: str, since: int, until: int) -
 
 @router.post("/prune")
 def apply_retention(caller: ReaderScope, retention_days: RetentionDays) -> Response:
+    logins.tidy(caller)
     return ok(retention.prune(caller, retention_days))
 
 

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from itertools import product
 
 from r4_common import clock
+from r4_common.errors import R4Error
 from r4_common.records import Article, Feed, FeedItem
-from r4_knowledge.rules import addressing, articles, encoding, supplying, versions
+from r4_common.urls import has_clear_login
+from r4_knowledge.rules import addressing, articles, encoding, subscriptions, supplying, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, one_of
 from r4_knowledge.tables import FEEDS, LISTINGS, SUBSCRIPTIONS
@@ -23,6 +25,8 @@ def addresses(scope: Scope, feed_url: str, items: Sequence[FeedItem], unchanged_
 
 
 def add_items(scope: Scope, feed_url: str, items: Sequence[FeedItem]) -> int:
+    if has_clear_login(feed_url):
+        raise R4Error("This sync began before an upgrade, and would store a feed's password. Run it again.")
     entries = dict.fromkeys(articles.entry_id(item.url) for item in items)
     with scope.store.transaction():
         new = supplying.add(scope, product([versions.feed_supplier(feed_url)], items), corrects=True)
@@ -46,6 +50,8 @@ def save_feed(scope: Scope, feed: Feed, listed_urls: Sequence[str] | None) -> No
                 {"feed_url": feed.url, "entry": entry, "current": entry in now_listed} for entry in before ^ now_listed
             )
             scope.store.amend(LISTINGS, changes)
+        if feed.location and feed.succeeded_at and scope.store.get(FEEDS, {"url": feed.url, "succeeded_at": 0}):
+            subscriptions.drop_if_repeated(scope, feed)
         scope.store.amend(FEEDS, [asdict(feed)])
 
 

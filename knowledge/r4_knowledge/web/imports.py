@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from itertools import product
 
 from r4_common.errors import R4Error
-from r4_common.urls import is_web_url
+from r4_common.urls import is_web_url, masked
 from r4_common.web_records import Connection, ReadElsewhere
-from r4_knowledge.rules import addressing, articles, finding, impressions, origins, readers, supplying, versions
+from r4_knowledge.keyring import Keyring
+from r4_knowledge.rules import addressing, articles, finding, impressions, origins, quota, readers, supplying, versions
 from r4_knowledge.rules.marks import Marks, link_mark
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, one_of
@@ -17,9 +18,22 @@ from r4_knowledge.tables import CONNECTIONS
 MAX_CONNECTIONS = 10
 
 
+def connections(scope: Scope) -> list[Connection]:
+    """One whose key cannot be decrypted has no token, and an error that says so."""
+    rows = scope.store.find(CONNECTIONS, scope.own, [field.name for field in fields(Connection)], ["url"])
+    keyring = Keyring(scope.settings)
+    lost = f"Its key cannot be read, as the secret key is lost or wrong. {keyring.advice} Or run `r4 import` again."
+    tokens = (keyring.decrypt(row["token"]) for row in rows)
+    return [
+        Connection(**row | ({"token": "", "error": lost} if token is None else {"token": token}))
+        for row, token in zip(rows, tokens, strict=True)
+    ]
+
+
 def save(scope: Scope, connection: Connection, create: bool) -> None:
     """A refresh does not `create`, so that it cannot bring back what was disconnected meanwhile."""
     row = scope.own | asdict(connection)
+    token = row.pop("token")
     if not create:
         scope.store.amend(CONNECTIONS, [row])
         return
@@ -27,7 +41,7 @@ def save(scope: Scope, connection: Connection, create: bool) -> None:
         if scope.store.count(CONNECTIONS, scope.own | {"url": Is("!=", connection.url)}) >= MAX_CONNECTIONS:
             raise R4Error(f"A reader can have up to {MAX_CONNECTIONS} connections. Remove one with `r4 import remove`.")
         readers.register(scope)
-        scope.store.put(CONNECTIONS, [row])
+        scope.store.put(CONNECTIONS, [row | {"token": Keyring(scope.settings).encrypt(token)}])
 
 
 def adopt(scope: Scope, imported: Sequence[ReadElsewhere]) -> list[str]:
@@ -35,6 +49,7 @@ def adopt(scope: Scope, imported: Sequence[ReadElsewhere]) -> list[str]:
     if not all(is_web_url(article.item.url) for article in imported):
         raise R4Error("An imported article needs an address that starts with http:// or https://.")
     supplier = versions.import_supplier(scope.reader)
+    imported = [replace(article, feed_url=masked(article.feed_url, scope.reader)) for article in imported]
     with scope.store.transaction():
         addresses = _addresses(scope, supplier, imported)
         item_of, origin_of = {}, {}
@@ -46,6 +61,7 @@ def adopt(scope: Scope, imported: Sequence[ReadElsewhere]) -> list[str]:
         for row, article_here in articles.described(scope, list(theirs.values())):
             if article_here.summary:
                 del item_of[row["entry"]]
+        quota.check_imports(scope, item_of)
         with impressions.editing(scope, origin_of | theirs):
             supplying.add(scope, product([supplier], item_of.values()), reader=scope.reader)
     return addresses

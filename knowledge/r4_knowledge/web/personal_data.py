@@ -6,7 +6,7 @@ from r4_common import clock
 from r4_common.batches import batches
 from r4_knowledge.rules import articles, versions
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Row, Table, one_of
+from r4_knowledge.store.base import Is, Row, Table, one_of
 from r4_knowledge.tables import (
     CANDIDATES,
     CONNECTIONS,
@@ -31,8 +31,8 @@ _ACCOUNT_TABLES = (SESSIONS, READERS)
 def export(scope: Scope) -> Row:
     """Tokens and secrets are left out."""
 
-    def rows(table: Table, columns: str) -> list[Row]:
-        return scope.store.find(table, {"reader": scope.reader}, ["source", *columns.split()], table.key)
+    def rows(table: Table, columns: str, **where: object) -> list[Row]:
+        return scope.store.find(table, {"reader": scope.reader, **where}, ["source", *columns.split()], table.key)
 
     with scope.store.snapshot():
         reading = rows(
@@ -53,7 +53,7 @@ def export(scope: Scope) -> Row:
             "subscriptions": rows(SUBSCRIPTIONS, "feed_url title folder site_url added_at"),
             "preferences": rows(PREFERENCES, "kind value added_at"),
             "reading": reading,
-            "outgoing_feed": rows(OUTLETS, "per_day opened_at"),
+            "outgoing_feed": rows(OUTLETS, "per_day opened_at", handle=Is("!=", "")),
             "delivered": rows(DELIVERIES, "url delivered_at"),
             "connections": rows(CONNECTIONS, "url kind imported_at"),
         }

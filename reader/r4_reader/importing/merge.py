@@ -10,7 +10,7 @@ from r4_common.console import progress
 from r4_common.errors import R4Error
 from r4_common.records import Feedback, FeedItem, Subscription
 from r4_common.text import counted
-from r4_common.urls import is_web_url
+from r4_common.urls import is_web_url, masked
 from r4_common.web_records import Connection
 from r4_reader.client import ReaderClient
 from r4_reader.importing.greader import GoogleReader
@@ -38,6 +38,8 @@ class Imported:
 
 
 def import_from(client: ReaderClient, connection: Connection, create: bool) -> Imported:
+    if not connection.token and connection.error:
+        raise R4Error(connection.error)
     memory = _memory(connection)
     with http_client(connection.url) as http:
         remote: Remote = (Miniflux if connection.kind == "miniflux" else GoogleReader)(http, connection.token)
@@ -73,8 +75,8 @@ def _follow(client: ReaderClient, subscriptions: Sequence[Subscription], memory:
     """
     usable = [item for item in subscriptions if _is_usable(item.url) and not is_outgoing_feed(item.url)]
     known = {*memory.feeds, *client.knowledge.feed_urls()}
-    memory.feeds = [item.url for item in usable]
-    return client.knowledge.subscribe(item for item in usable if item.url not in known)
+    memory.feeds = [masked(item.url, client.knowledge.reader) for item in usable]
+    return client.knowledge.subscribe(item for item, url in zip(usable, memory.feeds, strict=True) if url not in known)
 
 
 def _adopt(client: ReaderClient, entries: Iterator[Entry]) -> list[Entry]:

@@ -17,8 +17,10 @@ from r4_common.errors import DamagedFileError, R4Error
 from r4_common.files import replacing, write_atomically
 from r4_common.settings import Settings
 from r4_common.storage import RESTORE, all_places, restore_marker
-from r4_knowledge.migrations import migrate, newest_format, run_steps, tables_of
+from r4_knowledge.keyring import Keyring
+from r4_knowledge.migrations import migrate, newest_format, run_steps, sweep, tables_of
 from r4_knowledge.opening import connect_store, open_store, set_store_aside
+from r4_knowledge.rules import logins
 from r4_knowledge.store import transfer
 from r4_knowledge.store.base import Store
 from r4_knowledge.tables import ENTRIES, READERS
@@ -39,11 +41,15 @@ def restore_backup(settings: Settings, source: Path, replace: bool) -> layout.Co
             manifest = _checked_manifest(unpacked, folders)
         except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, KeyError, TypeError) as error:
             raise R4Error(f"{source} is not a whole R4 backup ({error}). Nothing was changed.") from error
+        Keyring(settings).add(manifest.get("secret_keys", []))
         with closing(_sound_store(settings)) as store:
             write_atomically(restore_marker(settings), shlex.quote(str(source.absolute())).encode(errors="replace"))
-            _restore_tables(store, unpacked / layout.DUMPS, manifest["store_format"])
-        _restore_files(settings, unpacked)
-        restore_marker(settings).unlink()
+            _restore_tables(store, settings, unpacked / layout.DUMPS, manifest["store_format"])
+            _restore_files(settings, unpacked)
+            sweep(store, settings)
+            restore_marker(settings).unlink()
+            if problem := logins.unreadable(store, settings):
+                log.warning("%s", problem)
     for variable, name in (("BFL_USER", "default_reader"), ("TERMINUS_RECOMMEND_SOURCE_NAME", "source")):
         if manifest[name] != getattr(settings, name):
             log.warning("The backup was made with %s=%s. Set that here too, to see its data.", variable, manifest[name])
@@ -61,11 +67,11 @@ def _sound_store(settings: Settings) -> Store:
         with ExitStack() as on_failure:
             store = on_failure.enter_context(closing(connect_store(settings)))
             store.check()
-            migrate(store)
+            migrate(store, settings)
             on_failure.pop_all()
     except DamagedFileError:
         log.warning("The damaged store is kept as %s.", set_store_aside(settings))
-        migrate(store := connect_store(settings))
+        migrate(store := connect_store(settings), settings)
     return store
 
 
@@ -109,7 +115,7 @@ def _checked_manifest(unpacked: Path, folders: dict[str, Path]) -> dict[str, Any
     return manifest
 
 
-def _restore_tables(store: Store, dumps: Path, version: int) -> None:
+def _restore_tables(store: Store, settings: Settings, dumps: Path, version: int) -> None:
     tables = tables_of(version)
     with store.transaction(), progress("Restoring tables", len(tables)) as advance:
         store.create(tables)
@@ -118,7 +124,7 @@ def _restore_tables(store: Store, dumps: Path, version: int) -> None:
             if (dump := dumps / f"{table.name}.jsonl").exists():
                 transfer.load(store, table, dump)
             advance(1)
-        run_steps(store, version)
+        run_steps(store, settings, version)
 
 
 def _restore_files(settings: Settings, unpacked: Path) -> None:

@@ -10,20 +10,24 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 
 from r4_common import clock
-from r4_common.console import progress
+from r4_common.console import log, progress
 from r4_common.errors import R4Error
 from r4_common.files import replacing
 from r4_common.settings import Settings
+from r4_common.text import counted
+from r4_knowledge.keyring import Keyring
 from r4_knowledge.migrations import newest_format
 from r4_knowledge.opening import open_store
+from r4_knowledge.rules import logins
 from r4_knowledge.store import transfer
+from r4_knowledge.store.base import Store
 from r4_knowledge.tables import COUNTERS, TABLES
 from r4_server.backup import layout
 
 _LOCK = "r4-backup.lock"
 
 
-def write_backup(settings: Settings, target: Path) -> layout.Contents:
+def write_backup(settings: Settings, target: Path, with_key: bool = False) -> layout.Contents:
     _remove_leftovers(target.parent)
     layout.refuse_lost_store(settings)
     with (
@@ -54,10 +58,23 @@ def write_backup(settings: Settings, target: Path) -> layout.Contents:
             "source": settings.source,
             "rows": rows,
             "files": len(files),
+            "secret_keys": Keyring(settings).keys if with_key else [],
         }
         Path(scratch, layout.MANIFEST).write_text(json.dumps(manifest))
         _pack(draft, {layout.MANIFEST: Path(scratch, layout.MANIFEST), **dumps, **files})
+        _warn_of_logins(store, settings, with_key)
     return layout.Contents(sum(rows.values()), len(files))
+
+
+def _warn_of_logins(store: Store, settings: Settings, with_key: bool) -> None:
+    if problem := logins.unreadable(store, settings):
+        log.warning("%s", problem)
+    elif not with_key and (count := logins.count_secrets(store)):
+        log.warning(
+            "The backup has %s, encrypted, and not the key. Keep a copy of %s apart from it, or add --with-key.",
+            counted(count, "login"),
+            Keyring(settings).location,
+        )
 
 
 def _files(settings: Settings, snapshots: Path) -> dict[str, Path]:
@@ -80,7 +97,7 @@ def _remove_leftovers(folder: Path) -> None:
 
 
 def _pack(target: Path, members: dict[str, Path]) -> None:
-    # It holds reading history and the credentials of imports.
+    # It holds reading history, and may hold the secret key.
     target.touch(0o600)
     with (
         tarfile.open(target, "w:gz", compresslevel=1, dereference=True) as archive,
