@@ -8,7 +8,7 @@ import numpy as np
 
 from r4_common.clock import DAY
 from r4_common.profile import Interest, Profile, ReadArticle
-from r4_common.profile.reading import LONG_HALF_LIFE, lessons, meaning
+from r4_common.profile.reading import LONG_HALF_LIFE, lessons, meanings
 from r4_common.records import Article, Impression
 from r4_common.text import shortened
 from r4_common.vectors import Floats, unit
@@ -36,14 +36,12 @@ class Lesson(NamedTuple):
 
 def lessons_of(impressions: Iterable[Impression]) -> list[Lesson]:
     """Oldest first. A vector of another length than most is left out."""
-    found = [
-        Lesson(impression.article, vector, max(acts)[0], sum(weight for _, weight in acts))
-        for impression in impressions
-        if (acts := lessons(impression)) and (vector := meaning(impression.article)) is not None
-    ]
-    lengths = Counter(len(lesson.vector) for lesson in found)
-    usual = max(lengths, key=lengths.__getitem__, default=0)
-    usable = (lesson for lesson in found if len(lesson.vector) == usual)
+    taught = [(impression.article, acts) for impression in impressions if (acts := lessons(impression))]
+    usable = (
+        Lesson(article, vector, max(acts)[0], sum(weight for _, weight in acts))
+        for (article, acts), vector in zip(taught, meanings([article for article, _ in taught]), strict=True)
+        if vector.any()
+    )
     return sorted(usable, key=lambda lesson: (lesson.at, lesson.article.url))
 
 

@@ -1,11 +1,10 @@
 """The articles that features are computed over, as arrays. An article is its row number."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from r4_common.profile.reading import meaning
+from r4_common.profile.reading import meanings
 from r4_common.records import Article
 from r4_common.vectors import Floats
 from r4_rank.timeline import NEVER, Ints, Timeline
@@ -22,13 +21,8 @@ class Catalog:
         """A vector of another length than `dimension` (default: the commonest) counts as missing."""
         self.articles = articles
         self.row_of = {article.url: row for row, article in enumerate(articles)}
-        meanings = [meaning(article) for article in articles]
-        lengths = Counter(len(vector) for vector in meanings if vector is not None)
-        self.dimension = dimension or max(lengths, key=lengths.__getitem__, default=1)
-        self.vectors = np.zeros((len(articles), self.dimension), np.float32)
-        for row, vector in enumerate(meanings):
-            if vector is not None and len(vector) == self.dimension:
-                self.vectors[row] = vector
+        self.vectors = meanings(articles, dimension)
+        self.dimension: int = self.vectors.shape[1]
         self.has_vector = np.asarray(self.vectors.any(axis=1))
 
         self.born = np.array([article.published_at or article.created_at or NEVER for article in articles], np.int64)

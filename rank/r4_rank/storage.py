@@ -23,3 +23,11 @@ PLACES = (
     replace(PERSONAL, files=("*/shelf.lock",), kind="scratch"),
     replace(CROWD, files=("*/crowd/shelf.lock",), kind="scratch"),
 )
+
+
+def has_models(settings: Settings) -> bool:
+    """Whether train has stored any, of any reader."""
+    patterns = ((place, pattern) for place in (PERSONAL, CROWD) for pattern in place.patterns(settings.source))
+    return any(
+        path.name.startswith("model-") for place, pattern in patterns for path in place.root_in(settings).glob(pattern)
+    )

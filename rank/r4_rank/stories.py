@@ -25,23 +25,35 @@ def leads(catalog: Catalog, rows: Ints) -> Ints:
     lead_of = np.arange(len(rows))
     rows = rows[:MOST_COMPARED]
     articles = [catalog.articles[row] for row in rows.tolist()]
-    sources = _codes([f"{article.feed_url} {host_of(article.url)}" for article in articles])
-    titles = _codes([_bare(article.title) or article.url for article in articles])
+    bare_titles = [_bare(article.title) for article in articles]
+    titles = _codes([title or article.url for title, article in zip(bare_titles, articles, strict=True)])
     # Two posts that say no more than "Photo" have the same vector, whatever they show.
     says_enough = [
-        article.page_vector is not None or bool(_bare(article.title + article.summary[:99])) for article in articles
+        article.page_vector is not None or bool(title or _bare(article.title + article.summary[:99]))
+        for title, article in zip(bare_titles, articles, strict=True)
     ]
     vectors, born = catalog.vectors[rows] * np.array(says_enough, bool)[:, None], catalog.born[rows]
+    alike = {}
     for start in range(0, len(rows), _ROWS_PER_PRODUCT):
         end = start + _ROWS_PER_PRODUCT
         cosines = vectors[start:end] @ vectors[:end].T
-        for offset in np.flatnonzero(np.tril(cosines >= _SAME_TITLE_COSINE, start - 1).any(axis=1)).tolist():
-            place = start + offset
-            least = np.where(titles[:place] == titles[place], _SAME_TITLE_COSINE, _SAME_STORY_COSINE)
-            is_same = (cosines[offset, :place] >= least) & (abs(born[:place] - born[place]) <= _STORY_SPAN)
-            is_same &= (sources[:place] != sources[place]) & (lead_of[:place] == np.arange(place))
-            if is_same.any():
-                lead_of[place] = is_same.argmax()
+        has_its_title = titles[start:end, None] == titles[:end]
+        is_alike = (cosines >= _SAME_STORY_COSINE) | (has_its_title & (cosines >= _SAME_TITLE_COSINE))
+        is_alike[:, start:] = np.tril(is_alike[:, start:], -1)
+        alike |= {start + at: is_alike[at, : start + at] for at in np.flatnonzero(is_alike.any(axis=1)).tolist()}
+
+    # Parsing an address is slow, and few articles have a like one.
+    is_involved = np.zeros(len(rows), bool)
+    for place, earlier in alike.items():
+        is_involved[:place] |= earlier
+        is_involved[place] = True
+    involved = zip(articles, is_involved.tolist(), strict=True)
+    sources = _codes([f"{article.feed_url} {host_of(article.url)}" if wanted else "" for article, wanted in involved])
+    for place, earlier in alike.items():
+        is_same = earlier & (abs(born[:place] - born[place]) <= _STORY_SPAN)
+        is_same &= (sources[:place] != sources[place]) & (lead_of[:place] == np.arange(place))
+        if is_same.any():
+            lead_of[place] = is_same.argmax()
     return lead_of
 
 

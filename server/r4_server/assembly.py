@@ -33,7 +33,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
     settings = replace(settings, knowledge_url=None)
     with ExitStack() as exits:
         app = knowledge_app(settings, exits.enter_context(open_store(settings)))
-        app.state.refresher = exits.enter_context(closing(InBackground()))
+        app.state.refresher = exits.enter_context(closing(InBackground(settings)))
         knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
         assert isinstance(knowledge, NativeKnowledge)
         knowledge.call("PUT", "/feeds/configured", settings.first_feeds.split())

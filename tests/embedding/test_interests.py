@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from r4_common.clock import DAY
-from r4_common.profile.reading import meaning
+from r4_common.profile.reading import meanings
 from r4_common.records import Impression
 from r4_embedding.interests import MOST_INTERESTS, learn_profile, lessons_of
 from support.reading import NOW, TOPICS, article, read, topic_of, vector
@@ -64,8 +64,8 @@ def test_the_profile_follows_a_change_of_taste():
 def test_the_page_outweighs_a_bare_title_but_not_a_summary():
     bare = article("sport", 1, page_vector=vector("space"))
     described = replace(bare, summary="words " * 30)
-    assert meaning(bare) @ vector("space") > 0.9
-    assert meaning(described) @ vector("space") == pytest.approx(meaning(described) @ bare.vector)
+    assert meanings([bare])[0] @ vector("space") > 0.9
+    assert meanings([described])[0] @ vector("space") == pytest.approx(meanings([described])[0] @ bare.vector)
 
 
 def test_an_interest_is_named_by_a_shared_tag_or_its_most_typical_title():

@@ -1,5 +1,8 @@
 """What an article is about, and how much a reader's handling of it teaches."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 import numpy as np
 
 from r4_common.clock import DAY
@@ -12,15 +15,26 @@ _GLANCE_SECONDS = 5
 _SKIMMING_SECONDS = 10
 
 
-def meaning(article: Article) -> Floats | None:
-    """A unit vector. The page counts for half, and for most where the feed gave little more than a title."""
-    page_share = 0.5 if len(article.summary) >= _SHORTEST_TELLING_SUMMARY else 0.8
-    parts = [
-        np.float32(share) * unit(vector)
-        for share, vector in ((1 - page_share, article.vector), (page_share, article.page_vector))
-        if vector is not None and vector.any() and np.isfinite(vector).all()
-    ]
-    return unit(np.sum(parts, axis=0)) if parts else None
+def meanings(articles: Sequence[Article], dimension: int = 0) -> Floats:
+    """A unit row for each. The page counts for half, and for most where the feed gave little more than a title.
+
+    The row is zero for an article without a sound vector of `dimension` numbers (default: the commonest length).
+    """
+    feeds, pages = [article.vector for article in articles], [article.page_vector for article in articles]
+    lengths = Counter(len(vector) for vector in (*feeds, *pages) if vector is not None and len(vector))
+    dimension = dimension or max(lengths, key=lengths.__getitem__, default=1)
+    is_told = np.array([len(article.summary) >= _SHORTEST_TELLING_SUMMARY for article in articles], bool)
+    page_share = np.where(is_told, np.float32(0.5), np.float32(0.8))[:, None]
+    return unit((1 - page_share) * _unit_rows(feeds, dimension) + page_share * _unit_rows(pages, dimension))
+
+
+def _unit_rows(vectors: Sequence[Floats | None], dimension: int) -> Floats:
+    matrix = np.zeros((len(vectors), dimension), np.float32)
+    for row, vector in enumerate(vectors):
+        if vector is not None and len(vector) == dimension:
+            matrix[row] = vector
+    matrix[~np.isfinite(matrix).all(axis=1)] = 0
+    return unit(matrix)
 
 
 def is_glance(read_seconds: float) -> bool:

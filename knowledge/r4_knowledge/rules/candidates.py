@@ -79,16 +79,20 @@ def rescore(scope: Scope, score_by_url: Mapping[str, float]) -> None:
 
 def place(scope: Scope, placements: Sequence[Placement], acts: int | None) -> None:
     """`acts` is the count at which R4's rank began. Any other program gives none."""
-    ranked = scope.own | {"ranked": True, "ranked_at": clock.now()}
-    rows = (
-        ranked
-        | {"entry": placed.candidate_id, "score": placed.score, "sequence": sequence, "method": placed.method}
-        | {"reason": vars(placed.reason), "extra": {}, "story": placed.story, "dropped": placed.dropped}
-        for sequence, placed in enumerate(sorted(placements, key=lambda placed: -placed.score))
-    )
     with scope.store.transaction():
-        scope.store.amend(CANDIDATES, rows)
+        scope.store.amend(CANDIDATES, placed_rows(scope, placements))
         if acts is None:
             freshness.disown(scope)
         else:
             freshness.note_ranking(scope, acts)
+
+
+def placed_rows(scope: Scope, placements: Sequence[Placement]) -> list[Row]:
+    """Best first."""
+    ranked = scope.own | {"ranked": True, "ranked_at": clock.now()}
+    return [
+        ranked
+        | {"entry": placed.candidate_id, "score": placed.score, "sequence": sequence, "method": placed.method}
+        | {"reason": vars(placed.reason), "extra": {}, "story": placed.story, "dropped": placed.dropped}
+        for sequence, placed in enumerate(sorted(placements, key=lambda placed: -placed.score))
+    ]

@@ -14,10 +14,13 @@ _FIELD_OF_KIND: dict[VectorKind, str] = {"feed": "vector", "page": "page_vector"
 
 def with_vectors(scope: Scope, rows: Sequence[Row], unnamed_too: bool = True) -> list[tuple[Row, Article]]:
     """Like `articles.described`, with the vectors of the caller's encoder."""
-    pairs = articles.described(scope, rows)
+    return add_vectors(scope, articles.described(scope, rows), unnamed_too)
+
+
+def add_vectors(scope: Scope, pairs: list[tuple[Row, Article]], unnamed_too: bool = True) -> list[tuple[Row, Article]]:
     models = [scope.model, scope.unnamed_model] if unnamed_too else [scope.model]
     for kind, name in _FIELD_OF_KIND.items():
-        found = articles.vectors_of(scope, (row["entry"] for row in rows), models, kind)
+        found = articles.vectors_of(scope, (row["entry"] for row, _ in pairs), models, kind)
         for row, article in pairs:
             if vector := found.get(row["entry"]):
                 setattr(article, name, vectors.from_bytes(vector))

@@ -1,10 +1,10 @@
 """Stored rows as the records that a list is ranked from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 
-from r4_common.records import Activity, Candidate, Impression
-from r4_knowledge.rules import encoding, inbox, showings
+from r4_common.records import Activity, Article, Candidate, Impression
+from r4_knowledge.rules import articles, encoding, inbox, showings
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Where, one_of
 from r4_knowledge.tables import ENTRIES, INBOX
@@ -13,24 +13,26 @@ _ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
 _DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at")]
 _SHARED_DEEDS = [field.name for field in fields(Activity) if field.name != "shown_at"]
 
+Describe = Callable[[Scope, Sequence[Row]], list[tuple[Row, Article]]]
+
 OPEN = {"closed": False, "scored": True}
 CANDIDATE_COLUMNS = [*_ARTICLE_COLUMNS, "prerank_score", "story"]
 IMPRESSION_COLUMNS = ["integer_id", *_ARTICLE_COLUMNS, *_DEEDS]
 ACTIVITY_COLUMNS = ["integer_id", *_SHARED_DEEDS]
 
 
-def candidates(scope: Scope, rows: Sequence[Row]) -> list[Candidate]:
+def candidates(scope: Scope, rows: Sequence[Row], describe: Describe = articles.described) -> list[Candidate]:
     """Without the copies of a lead that was marked read, which stay folded under it."""
     marked = inbox.marked_among(scope, {row["story"] for row in rows} - {""})
-    pairs = encoding.with_vectors(scope, [row for row in rows if row["story"] not in marked])
+    pairs = encoding.add_vectors(scope, describe(scope, [row for row in rows if row["story"] not in marked]))
     return [Candidate(row["entry"], article, row["prerank_score"]) for row, article in pairs]
 
 
-def impressions(scope: Scope, rows: Sequence[Row]) -> list[Impression]:
+def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = articles.described) -> list[Impression]:
     shown_at = showings.times(scope, rows)
     return [
         Impression(article, shown_at[row["integer_id"]], **{name: row[name] for name in _DEEDS})
-        for row, article in encoding.with_vectors(scope, rows)
+        for row, article in encoding.add_vectors(scope, describe(scope, rows))
     ]
 
 

@@ -4,6 +4,7 @@ Acts are counted, and a list is stored with the count at which its ranking began
 """
 
 import json
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ class ListState:
     """The encoder by which R4's rank made the list. Empty if it is another program's, or there is none yet."""
     acts: int
     ranked_acts: int
+    ranking: str
+    """Changes whenever the list is ranked."""
     steering: str
     """Changes with the reader's interests, mutes and subscriptions."""
     followed_steering: str
@@ -47,10 +50,10 @@ class ListState:
 def read(scope: Scope) -> ListState:
     wanted = [_BASIS, _STEERED, _REOPENED, keys.ACTS, keys.PREFERENCES, keys.SUBSCRIPTIONS]
     stored = config.read(scope, scope.source, wanted)
-    model, ranked_acts = json.loads(stored[_BASIS]) if _BASIS in stored else ("", 0)
+    model, ranked_acts, ranking = json.loads(stored[_BASIS]) if _BASIS in stored else ("", 0, "")
     steering = f"{stored.get(keys.PREFERENCES)} {stored.get(keys.SUBSCRIPTIONS)}"
-    reopened = stored.get(_REOPENED, "").split()
-    return ListState(model, int(stored.get(keys.ACTS, 0)), ranked_acts, steering, stored.get(_STEERED, ""), reopened)
+    acts, reopened = int(stored.get(keys.ACTS, 0)), stored.get(_REOPENED, "").split()
+    return ListState(model, acts, ranked_acts, ranking, steering, stored.get(_STEERED, ""), reopened)
 
 
 def follow(scope: Scope) -> None:
@@ -96,7 +99,7 @@ def note_ranking(scope: Scope, acts: int) -> None:
     state = read(scope)
     # Before the first list there is nothing to bring back.
     first = {} if state.model else {_STEERED: state.steering}
-    config.write(scope, scope.source, first | {_BASIS: json.dumps([scope.model, acts])})
+    config.write(scope, scope.source, first | {_BASIS: json.dumps([scope.model, acts, os.urandom(8).hex()])})
 
 
 def disown(scope: Scope) -> None:

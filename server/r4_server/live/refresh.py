@@ -22,7 +22,7 @@ class Refresh:
         if not (state := freshness.read(scope)).is_stale:
             return
         # As the stage that made the list saw it, which may have run with other variables than this server.
-        settings = replace(scope.settings, source=scope.source, model_name=state.model, upload_score=True)
+        settings = replace(scope.settings, source=scope.source, model_name=state.model)
         has_its_encoder = state.model == scope.settings.model_name
         scope = replace(scope, settings=settings, model=state.model)
         source = StoreSource(scope)
@@ -30,8 +30,9 @@ class Refresh:
             matches = interests.give_vectors(scope, source, has_its_encoder)
             admission.admit(scope, state, matches)
         acts = int(source.configs([keys.ACTS]).get(keys.ACTS, 0))
-        if not rank_for(source, self._others_of(source)).came_in:
-            source.place([], acts)
+        rank_for(source, self._others_of(source))
+        # Without candidates rank stores nothing, and the list is up to date all the same.
+        source.place([], acts)
 
     def _others_of(self, source: StoreSource) -> Others:
         name, now = source.settings.source, clock.now()

@@ -5,12 +5,15 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from r4_common.console import log
 from r4_common.errors import describe
+from r4_common.settings import Settings
 from r4_knowledge.rules import freshness
 from r4_knowledge.scope import Refresher, Scope
+from r4_rank.storage import has_models
 
 if TYPE_CHECKING:
     from r4_server.live.refresh import Refresh
@@ -58,12 +61,15 @@ class _Job:
 class InBackground(OnDemand):
     """A list has one job at a time in this process. Other servers may run their own, and the newest result stands."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._pool = ThreadPoolExecutor(_WORKERS, "refresh")
         self._lock = threading.Lock()
         self._jobs: dict[tuple[str, str], _Job] = {}
         self._failed_at: dict[tuple[str, str], float] = {}
         self._is_closed = False
+        # LightGBM takes seconds to import, which the first act should not wait for.
+        if has_models(settings):
+            self._pool.submit(import_module, "lightgbm")
 
     def begin(self, scope: Scope) -> None:
         self._job(scope, again=True)

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 
+from r4_common.batches import batches
 from r4_common.preferences import Preferences
-from r4_common.records import Activity, Candidate, Impression, Placement
+from r4_common.records import Activity, Article, Candidate, Impression, Placement
 from r4_common.settings import Settings
-from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
+from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Table, Where, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 
 MOST_CANDIDATES = 4000
 _TOP_OF_THE_LIST = 500
-_LATEST_IMPRESSIONS = 2000
+_LATEST_IMPRESSIONS = 1000
 _LATEST_READS = 600
 _LATEST_DISLIKES = 200
+_FIRST_PAGES = 200
+_ROWS_PER_WRITE = 250
+_RANKED_BY = ("id", "title", "summary", "keywords", "published_at", "created_at", "undated", "reading_seconds")
 
 
 class StoreSource:
@@ -40,7 +44,7 @@ class StoreSource:
         if len(rows) == MOST_CANDIDATES:
             rows |= self._highest(CANDIDATES, evidence.OPEN, columns, "score", _TOP_OF_THE_LIST)
         self._candidates = list(rows)
-        return evidence.candidates(self._scope, _oldest_first(rows))
+        return evidence.candidates(self._scope, _oldest_first(rows), _described)
 
     def impressions(self) -> list[Impression]:
         """The latest, and those of the candidates that were handed out."""
@@ -51,7 +55,7 @@ class StoreSource:
             rows |= self._highest(IMPRESSIONS, {"closed": True}, columns, "changed_at", _LATEST_READS)
             disliked = {"closed": True, "less_at": Is(">", 0)}
             rows |= self._highest(IMPRESSIONS, disliked, columns, "less_at", _LATEST_DISLIKES)
-        return evidence.impressions(scope, _oldest_first(rows | latest))
+        return evidence.impressions(scope, _oldest_first(rows | latest), _described)
 
     def activity(self, since: int = 0) -> list[Activity]:
         scope = self._scope
@@ -60,16 +64,49 @@ class StoreSource:
         )
 
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
-        """Unless the list is as new already, has become another program's, or was erased."""
-        with self._scope.store.transaction():
-            state = freshness.read(self._scope)
-            if state.model == self._scope.model and state.ranked_acts < (acts or 0):
-                candidates.place(self._scope, placements, acts)
+        """Unless the list is as new already, has become another program's, or was erased.
+
+        Whatever decides the first pages is stored first, since a reader is waiting for those.
+        """
+        scope, store = self._scope, self._scope.store
+        rows = candidates.placed_rows(scope, placements)
+        with store.transaction():
+            state = freshness.read(scope)
+            if acts is None or state.model != scope.model or state.ranked_acts >= acts:
+                return
+            urgent = self._urgent(rows)
+            store.amend(CANDIDATES, (row for row in rows if row["entry"] in urgent))
+            freshness.note_ranking(scope, acts)
+            ranking = freshness.read(scope).ranking
+        for batch in batches((row for row in rows if row["entry"] not in urgent), _ROWS_PER_WRITE):
+            with store.transaction():
+                state = freshness.read(scope)
+                # A later act's refresh stores them all.
+                if state.ranking != ranking or state.is_stale:
+                    return
+                store.amend(CANDIDATES, batch)
+
+    def _urgent(self, rows: Sequence[Row]) -> set[str]:
+        """Those that are or were near the top, and those that join or leave the list or a story."""
+        cut = min((row["score"] for row in rows[:_FIRST_PAGES] if row["score"]), default=0.0)
+        columns = ["score", "ranked", "story", "dropped"]
+        stored = self._scope.store.by(CANDIDATES, "entry", self._scope.own | {"closed": False}, columns)
+        return {
+            row["entry"]
+            for row in rows
+            if (old := stored.get(row["entry"]))
+            and (max(old["score"], row["score"]) >= cut or any(old[name] != row[name] for name in columns[1:]))
+        }
 
     def _highest(self, table: Table, where: Where, columns: list[str], by: str, limit: int) -> dict[str, Row]:
         scope = self._scope
         rows = scope.store.scan(table, {**scope.own, **where}, ["integer_id", *columns], [f"-{by}"], limit)
         return {row["entry"]: row for row in rows}
+
+
+def _described(scope: Scope, rows: Sequence[Row]) -> list[tuple[Row, Article]]:
+    pairs = versions.told(scope, rows, _RANKED_BY)
+    return [(row, Article(row["url"], feed_url=row["feed_url"], **told)) for row, told in pairs]
 
 
 def _oldest_first(rows: dict[str, Row]) -> list[Row]:
