@@ -86,6 +86,7 @@ class Variables:
     oidc_client_secret = _text("R4_OIDC_CLIENT_SECRET")
     proxy_header = _text("R4_PROXY_HEADER")
     trusted_proxies = Variable("R4_TRUSTED_PROXIES", (), _parse_networks)
+    forwarding_proxies = _text("FORWARDED_ALLOW_IPS")
     proxy_secret = _text("R4_PROXY_SECRET")
     sign_up = _flag("R4_SIGN_UP")
     feed_quota = _number("R4_QUOTA_FEEDS", 20_000)

@@ -43,7 +43,7 @@ def serve(settings: Settings, host: str, port: int, assemble: Callable[[str], Ab
 
 def _behind_proxies(app: ASGIApp, settings: Settings) -> ASGIApp:
     """Takes the client's address from X-Forwarded-For as uvicorn does, but first notes the connection's own `peer`."""
-    named = settings.environment.get("FORWARDED_ALLOW_IPS", "127.0.0.1,::1")
+    named = settings.forwarding_proxies or "127.0.0.1,::1"
     trusted = named if named == "*" else ",".join([named, *map(str, settings.trusted_proxies)])
     forwarded: Any = ProxyHeadersMiddleware(cast(Any, app), trusted)
 
