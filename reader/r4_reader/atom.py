@@ -8,7 +8,7 @@ from r4_common.web_records import Card, Outlet
 from r4_reader.outlet_links import entry_address, feed_address
 from r4_reader.site import Site
 
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_atom(site: Site, origin: str, outlet: Outlet, cards: Sequence[Card]) -> bytes:
@@ -23,4 +23,4 @@ def write_atom(site: Site, origin: str, outlet: Outlet, cards: Sequence[Card]) -
         entries=[(card, entry_address(origin, outlet, card.article.id)) for card in cards],
         stable_id=stable_id,
     )
-    return _NOT_IN_XML.sub("", document).encode()
+    return NOT_IN_XML.sub("", document).encode()
