@@ -43,7 +43,7 @@ def browse(
         page = visit.client.browse(selection, order, show == "unread", after)
     shelves = visit.client.shelves()
 
-    def link(**changes: str) -> str:
+    def view(**changes: str) -> str:
         query = vars(selection) | {"order": order, "show": show} | changes
         return f"/browse?{urlencode({name: value for name, value in query.items() if value})}"
 
@@ -56,7 +56,7 @@ def browse(
         heading=heading_of(shelves, selection),
         order=order,
         show=show,
-        link=link,
+        view=view,
     )
     if not pin:
         response.set_cookie(_VIEW_COOKIE, f"{order}.{show}", SESSION_SECONDS, httponly=True, samesite="lax")
