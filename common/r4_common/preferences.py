@@ -1,15 +1,16 @@
 """What a reader typed to steer the list: interests and mutes."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from r4_common.text import UNSPACED_SCRIPTS
+from r4_common import words
 from r4_common.urls import host_of
 
 PreferenceKind = Literal["interests", "muted_words", "muted_feeds", "muted_domains"]
-_LETTER = f"[^\\W{UNSPACED_SCRIPTS}]"
+_SIGNS_BEFORE = tuple(".#@$€£[(")
+_SIGNS_AFTER = tuple("%])")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Preferences:
     muted_domains: list[str] = field(default_factory=list)
 
     def mute_cause(self, *, url: str, feed_url: str, title: str) -> str | None:
-        """Says which mute hides an article. Words are matched in the title, which every stage has."""
+        """Says which mute hides an article. Words are matched as search does, in the title, which every stage has."""
         if feed_url in self.muted_feeds:
             return "its feed is muted"
         if self.muted_domains:
@@ -28,16 +29,25 @@ class Preferences:
             for domain in self.muted_domains:
                 if host.endswith("." + domain):
                     return f"the domain {domain} is muted"
-        if self.muted_words and (match := self._muted_word.search(title.casefold())):
-            return f"the word “{match[0]}” is muted"
+        if self.muted_words and (word := self._muted_word(title)):
+            return f"the word “{word}” is muted"
+        return None
+
+    def _muted_word(self, title: str) -> str | None:
+        text = list(map(words.terms, words.words(title)))
+        for first in ("", *(term for terms in text for term in terms)):
+            for word, phrase in self._by_first_term.get(first, ()):
+                has_words = not phrase or next(words.places(phrase, text), None) is not None
+                # ".net" and "[ad]" do not mean "net" and "ad", and ":-)" has no words at all.
+                signs_count = not phrase or word.startswith(_SIGNS_BEFORE) or word.endswith(_SIGNS_AFTER)
+                if has_words and (not signs_count or words.folded(word) in words.folded(title)):
+                    return word
         return None
 
     @cached_property
-    def _muted_word(self) -> re.Pattern[str]:
-        return re.compile("|".join(_whole_word(word.casefold()) for word in self.muted_words))
-
-
-def _whole_word(word: str) -> str:
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
-    return before + re.escape(word) + after
+    def _by_first_term(self) -> dict[str, list[tuple[str, words.Phrase]]]:
+        mutes = defaultdict(list)
+        for word in filter(words.folded, self.muted_words):
+            phrase = words.phrase(word)
+            mutes[phrase[0] if phrase else ""].append((word, phrase))
+        return mutes

@@ -14,6 +14,7 @@ from r4_common.errors import R4Error, describe
 from r4_common.records import FeedItem
 from r4_common.settings import Settings
 from r4_knowledge import clear_logins
+from r4_knowledge.rules import indexing
 from r4_knowledge.rules.marks import link_mark, marks_of
 from r4_knowledge.rules.versions import OPERATOR, feed_supplier
 from r4_knowledge.store.base import Is, Store, StoreError, Table, one_of
@@ -104,11 +105,20 @@ def _make_ready_for_inboxes(store: Store) -> None:
         store.amend(CANDIDATES, batch)
 
 
+def _date_the_latest_acts(store: Store) -> None:
+    acts = ["opened_at", "starred_at", "less_at"]
+    for batch in batches(store.find(IMPRESSIONS, {"closed": True}, [*IMPRESSIONS.key, *acts]), 1000):
+        store.amend(IMPRESSIONS, (row | {"acted_at": max(row[act] for act in acts)} for row in batch))
+
+
 def _to_format_4(store: Store, settings: Settings) -> None:
     store.put(FORMAT, [_UNSWEPT])
     clear_logins.protect(store, settings)
     clear_logins.move_configured_feeds(store, settings)
     _make_ready_for_inboxes(store)
+    _date_the_latest_acts(store)
+    # Last, since the steps before may rename suppliers.
+    indexing.mend(store)
 
 
 STEPS = {

@@ -7,11 +7,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from r4_common.pictures import lost_picture
 from r4_common.records import Article, Enclosure, VectorKind
 from r4_common.urls import url_key
+from r4_knowledge.index import segments
 from r4_knowledge.rules import inbox, versions
 from r4_knowledge.rules.marks import link_of
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, PLAYBACK, TOLD, VECTORS, VERSIONS
+from r4_knowledge.tables import (
+    BODIES,
+    CANDIDATES,
+    ENTRIES,
+    IMPRESSIONS,
+    LABELS,
+    LISTINGS,
+    PLAYBACK,
+    TOLD,
+    VECTORS,
+    VERSIONS,
+)
 
 _SHOWN_COLUMNS = ("id", "url", "created_at", "extracted", *TOLD)
 
@@ -74,9 +86,11 @@ def remove_unused(scope: Scope, entries: Iterable[str]) -> int:
     """Deletes those that no feed lists and no reader holds."""
     store, unused = scope.store, set(entries)
     with store.transaction():
-        for table in (LISTINGS, CANDIDATES, IMPRESSIONS):
+        for table in (LISTINGS, CANDIDATES, IMPRESSIONS, LABELS):
             unused -= store.values(table, "entry", {"entry": one_of(unused)})
         inbox.forget(scope, unused)
+        if unused:
+            segments.replace(store, unused, [])
         for table in (BODIES, VECTORS, VERSIONS, PLAYBACK):
             store.delete(table, {"entry": one_of(unused)})
         return store.delete(ENTRIES, {"id": one_of(unused)})

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from r4_common import clock
 from r4_common.records import CrawlJob, CrawlResult, Extraction, RawPage
 from r4_common.text import reading_seconds, shortened
-from r4_knowledge.rules import articles
+from r4_knowledge.rules import articles, indexing
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
-from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, LISTINGS, VECTORS, VERSIONS
+from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS, LISTINGS, VECTORS, VERSIONS
 
 _SUMMARY_LENGTH = 400
 _PAGE_START_LENGTH = 2000
@@ -19,8 +19,11 @@ _CHARACTERS_PER_REPLY = 32_000_000
 def due(scope: Scope, limit: int, early: bool) -> list[CrawlJob]:
     """The uncrawled pages of any reader's candidates, by the best prerank score that any reader gave them."""
     store = scope.store
-    wanted = store.find(CANDIDATES, {"source": scope.source}, ["entry", "prerank_score"], ["prerank_score"])
-    best = {row["entry"]: row["prerank_score"] for row in wanted}
+    wanted = store.find(CANDIDATES, {"source": scope.source}, ["entry", "closed", "prerank_score"], ["prerank_score"])
+    # An article that was only marked read needs no page.
+    read = {"source": scope.source, "closed": True, "entry": one_of(row["entry"] for row in wanted if row["closed"])}
+    held = store.values(IMPRESSIONS, "entry", read)
+    best = {row["entry"]: row["prerank_score"] for row in wanted if not row["closed"] or row["entry"] in held}
     rows = store.find(ENTRIES, {"id": one_of(best)}, ["id", "url", "attempts", "crawler", "retry_at"])
     uncrawled = (row for row in rows if not row["crawler"] and (early or not _waits_until(row)))
     entries = sorted(uncrawled, key=lambda row: (-best[row["id"]], row["id"]))[:limit]
@@ -57,7 +60,7 @@ def raw(scope: Scope, limit: int) -> list[RawPage]:
 
 def save_extracted(scope: Scope, extractions: Sequence[Extraction]) -> None:
     page_of = {articles.entry_id(page.url): page for page in extractions}
-    with scope.store.transaction():
+    with indexing.changing(scope.store, [entry for entry, page in page_of.items() if page.html]):
         stored = scope.store.by(ENTRIES, "id", {"id": one_of(page_of)}, ["summary", "image_url", "extracted"])
         good = {entry: page_of[entry] for entry in stored if page_of[entry].html and not page_of[entry].error}
         bodies = (

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from r4_common import clock
 from r4_common.records import FeedItem
+from r4_knowledge.rules import indexing
 from r4_knowledge.rules.articles import entry_id, packed, unpacked
 from r4_knowledge.rules.marks import link_mark, marks_of
 from r4_knowledge.scope import Scope
@@ -28,7 +29,7 @@ def add(scope: Scope, supplied: Iterable[tuple[str, FeedItem]], corrects: bool =
     for supplier, item in supplied:
         if (entry := entry_id(item.url)) not in item_of:
             item_of[entry], supplier_of[entry] = item, supplier
-    with store.transaction():
+    with indexing.changing(store, item_of):
         entries = store.by(ENTRIES, "id", {"id": one_of(item_of)})
         firsts = {entry: row for entry, row in entries.items() if row["supplier"] == supplier_of[entry]}
         later = _later_versions(scope, {entry: supplier_of[entry] for entry in entries.keys() - firsts})
@@ -52,8 +53,10 @@ def overwrite(scope: Scope, told_by_entry: Mapping[str, Row], supplier_of: Mappi
     """Sets these columns in each supplier's own version, or else in the first."""
     later = _later_versions(scope, supplier_of)
     rows = ({"entry": entry, "supplier": supplier_of[entry]} | told_by_entry[entry] for entry in later)
-    scope.store.amend(VERSIONS, rows)
-    scope.store.amend(ENTRIES, ({"id": entry} | told for entry, told in told_by_entry.items() if entry not in later))
+    firsts = ({"id": entry} | told for entry, told in told_by_entry.items() if entry not in later)
+    with indexing.changing(scope.store, told_by_entry):
+        scope.store.amend(VERSIONS, rows)
+        scope.store.amend(ENTRIES, firsts)
 
 
 def _later_versions(scope: Scope, supplier_of: Mapping[str, str]) -> dict[str, Row]:

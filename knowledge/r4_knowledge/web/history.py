@@ -1,46 +1,39 @@
 """What a reader opened, starred or turned down, latest first, with search."""
 
-import html
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
-from r4_common.batches import batches
-from r4_common.web_records import Card, HistoryPage
+from r4_common.web_records import HistoryPage
+from r4_knowledge.rules import indexing, searching
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Is
+from r4_knowledge.store.base import Is, Row
 from r4_knowledge.tables import IMPRESSIONS
-from r4_knowledge.web import cards
+from r4_knowledge.web import cards, excerpts
 
-_ACTS = ["opened_at", "starred_at", "less_at"]
-_TAG = re.compile(r"<[^<>]*>")
+_DIGITS = 11
+
+
+def selected(scope: Scope, starred: bool) -> Row:
+    return scope.own | ({"closed": True, "starred_at": Is(">", 0)} if starred else {"acted_at": Is(">", 0)})
 
 
 def page(scope: Scope, starred: bool, query: str, before: str, limit: int) -> HistoryPage:
-    acts = ["starred_at"] if starred else _ACTS
-    where = scope.own | {"closed": True} | ({"starred_at": Is(">", 0)} if starred else {})
-    place_of = {
-        row["entry"]: f"{max(row[act] for act in acts):011}{row['entry']}"
-        for row in scope.store.scan(IMPRESSIONS, where, ["entry", *acts])
-    }
-    entries = [entry for entry, place in place_of.items() if not before or place < before]
-    entries.sort(key=place_of.__getitem__, reverse=True)
-    found = list(islice(_matching(scope, entries, query.casefold().split()), limit + 1))
-    return HistoryPage(found[:limit], place_of[found[limit - 1].article.id] if len(found) > limit else "")
+    if query := query.strip():
+        indexing.catch_up(scope.store)
+    with scope.store.snapshot():
+        places = (place for place in _places(scope, starred) if not before or place < before)
+        if query:
+            place_of = {place[_DIGITS:]: place for place in places}
+            places = iter(sorted(map(place_of.__getitem__, searching.matching(scope, query, place_of)), reverse=True))
+        first = list(islice(places, limit + 1))
+        found = cards.of(scope, [place[_DIGITS:] for place in first[:limit]])
+        return HistoryPage(
+            excerpts.added(scope, found, query) if query else found, first[limit - 1] if len(first) > limit else ""
+        )
 
 
-def _matching(scope: Scope, entries: Sequence[str], words: Sequence[str]) -> Iterator[Card]:
-    for batch in batches(entries, 200):
-        text_of = cards.texts(scope, batch) if words else {}
-        for card in cards.of(scope, batch):
-            article = card.article
-            heading = " ".join([card.feed, article.title, article.author, article.summary, article.url])
-            missing = [word for word in words if word not in heading.casefold()]
-            if not missing or _holds(text_of.get(article.id, "").casefold(), missing):
-                yield card
-
-
-def _holds(markup: str, words: Sequence[str]) -> bool:
-    escaped = [html.escape(word, quote=False) for word in words]
-    # Most texts fail the first test, which spares taking their tags out.
-    return all(word in markup for word in escaped) and all(word in _TAG.sub(" ", markup) for word in escaped)
+def _places(scope: Scope, starred: bool) -> Iterator[str]:
+    """Texts that sort by time, and end with the entry's id. Rows are read only as far as the caller goes."""
+    time = "starred_at" if starred else "acted_at"
+    rows = scope.store.scan(IMPRESSIONS, selected(scope, starred), [time, "entry"], [f"-{time}", "-entry"])
+    return (f"{row[time]:0{_DIGITS}}{row['entry']}" for row in rows)
