@@ -12,7 +12,7 @@ from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_common.records import Subscription
 from r4_common.text import counted, shortened
-from r4_common.urls import without_login
+from r4_common.urls import hide_logins, without_login
 from r4_sync.addresses import resolved, typed_url
 from r4_sync.xml_text import decoded, unescaped, xml_safe
 
@@ -50,7 +50,7 @@ def parse_opml(content: bytes, warn: Callable[[str], object] = log.warning) -> l
         if len(found) + len(unusable) > MAX_OPML_FEEDS:
             raise R4Error(f"The file lists more than {MAX_OPML_FEEDS:,} feeds. Split it, and import each part.")
     if unusable:
-        named = [repr(shortened(without_login(address), 80)) for address in unusable[:_UNUSABLE_NAMED]]
+        named = [repr(shortened(hide_logins(address), 80)) for address in unusable[:_UNUSABLE_NAMED]]
         others = f" and {len(unusable) - len(named):,} more" if len(unusable) > len(named) else ""
         warn(f"Left out {counted(len(unusable), 'outline')} without a feed's address: {', '.join(named)}{others}.")
     if "\N{REPLACEMENT CHARACTER}" in document:

@@ -88,7 +88,7 @@ def _poll(knowledge: Knowledge, feeds: list[Feed], guard: Guard, seen: SeenItems
             advance(1)
             return poll
 
-        answers = Poller(guard, parsers, seen).poll_all(feeds)
+        answers = Poller(guard, parsers, seen, knowledge.feed_logins()).poll_all(feeds)
         for batch in batches(answers, _FEEDS_AND_ITEMS_PER_SAVE, _size):
             polled.new += knowledge.record_polls(map(poll_of, batch))
     return polled

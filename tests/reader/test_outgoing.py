@@ -7,11 +7,11 @@ import pytest
 from r4_common import clock
 from r4_common.records import Feedback, FeedItem
 from r4_common.settings import Settings
-from support.reader import impression_of, offer, parsed, reader_server, stories, text
+from support.reader import impression_of, notice, offer, parsed, reader_server, stories, text
 
 
-def turn_on(visitor, per_day=3, action="save"):
-    reply = visitor.submit("/settings/outgoing", action=action, per_day=per_day, back="/settings")
+def turn_on(visitor, per_day=3, action="open", **fields):
+    reply = visitor.submit("/settings/outgoing", action=action, per_day=per_day, back="/settings", **fields)
     return parsed(reply).get_element_by_id("address").value
 
 
@@ -122,7 +122,7 @@ def test_an_entrys_link_opens_nothing_else_and_ends_with_the_address(server, vis
     ids = [entry.id for entry in entries(server, address)]
     assert [visitor.get(f"{signed}/{end}").status_code for end in ("feed.atom", f"{other}/more")] == [404, 404]
 
-    rotated = turn_on(visitor, action="rotate")
+    rotated = turn_on(visitor, action="rotate", handle=address.split("/")[-3])
 
     assert [visitor.get(old).status_code for old in (address, f"{link}/more")] == [404, 404]
     assert [entry.id for entry in entries(server, rotated)] == ids
@@ -138,3 +138,77 @@ def test_the_feed_needs_no_sign_in_and_links_to_the_public_address(monkeypatch):
         address = turn_on(server.visitor("service"))
         (entry,) = entries(server, address.removeprefix("https://r4.example"))
     assert entry.link.startswith("https://r4.example/out/")
+
+
+def test_ending_the_address_is_asked_first_and_done_once(server, visitor):
+    address = turn_on(visitor)
+    page = visitor.page("/settings")
+    ending = page.xpath("//button[@value='rotate' or @value='close']")
+    assert [len(button.xpath("ancestor::details[not(@open)]")) for button in ending] == [1, 1]
+
+    handle = page.xpath("//input[@name='handle']/@value")[0]
+    rotated = turn_on(visitor, action="rotate", handle=handle)
+
+    assert address != rotated == turn_on(visitor, action="rotate", handle=handle) == turn_on(visitor)
+
+
+def test_off_and_on_again_delivers_the_days_share_once(either_store, server, visitor):
+    offer(server.knowledge, stories(*"abcdef"))
+    start = clock.now()
+    with clock.set_to(start):
+        first = turn_on(visitor, per_day=2)
+        entries(server, first)
+    with clock.set_to(start + clock.HOUR):
+        visitor.submit("/settings/outgoing", action="close")
+        second = turn_on(visitor, per_day=2)
+        assert (len(entries(server, second)), visitor.get(first).status_code) == (2, 404)
+    with clock.set_to(start + clock.DAY):
+        assert len(entries(server, second)) == 4
+
+
+@pytest.mark.parametrize("action", ["save", "rotate"])
+def test_an_older_tab_does_not_turn_the_feed_on_again(visitor, action):
+    turn_on(visitor)
+    visitor.submit("/settings/outgoing", action="close")
+    reply = visitor.submit("/settings/outgoing", action=action, per_day=5, back="/settings")
+    assert "is turned off" in notice(reply) and not parsed(reply).xpath("//input[@id='address']")
+
+
+def press(client, address):
+    form = client.page(address).forms[0]
+    button = form.xpath(".//button")[0]
+    return client.post(address, data={**form.fields, button.get("name"): button.get("value")})
+
+
+def test_the_later_verdict_stands_alone_and_its_undo_brings_back_the_earlier(server, link):
+    def marks():
+        impression = impression_of(server.knowledge, "a")
+        return bool(impression.starred_at), bool(impression.less_at)
+
+    client = server.visitor()
+    press(client, f"{link}/more")
+    assert "takes the star away" in text(client.page(f"{link}/less"))
+
+    noted = press(client, f"{link}/less")
+
+    assert marks() == (False, True)
+    assert "You will see more" not in text(client.page(f"{link}/more"))
+    client.post(f"{link}/more", data={"undo": "true", "replaced": "true"})  # the Undo of an older tab
+    assert marks() == (False, True)
+    press(client, str(noted.url))
+    assert marks() == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("agent", "counts"),
+    [
+        ("Mozilla/5.0 (Linux; Android 10; CUBOT X30) AppleWebKit/537.36 Chrome/120.0 Mobile Safari/537.36", True),
+        ("Mozilla/5.0 (Linux; Android 9; CUBOT_X19 Build/PPR1) [FB_IAB/FB4A;FBMF/CUBOT ;FBDV/X19]", True),
+        ("Mozilla/5.0 (Linux; Android 6.0.1; Nexus 5X) Mobile Safari/537.36 (compatible; Googlebot/2.1)", False),
+        ("Slackbot-LinkExpanding 1.0", False),
+        ("TelegramBot (like TwitterBot)", False),
+    ],
+)
+def test_a_cubot_phone_is_no_bot(server, link, agent, counts):
+    server.visitor().get(link, headers={"User-Agent": agent}, follow_redirects=False)
+    assert bool(impression_of(server.knowledge, "a").opened_at) == counts

@@ -6,6 +6,7 @@ from r4_common.profile import PROFILE_KEY, Interest, Profile, ReadArticle
 from r4_common.profile.quality import QUALITY_KEY, Quality, QualityPoint
 from r4_common.profile.stored import profile_text
 from r4_common.records import Feed, Feedback, Poll, StageReport, Subscription
+from r4_common.web_records import feed_key
 from r4_reader.plot import lay_out
 from r4_sync.opml import parse_opml
 from support.reader import notice, offer, parsed, stories, text
@@ -35,7 +36,7 @@ def test_a_first_run_that_fails_says_so(server, visitor):
     server.knowledge.record_polls([Poll(Feed(FEED, checked_at=1, error="HTTP 500"))])
     server.knowledge.report(StageReport("embedding", "failed", "The encoder is missing.", clock.now()))
     shown = text(visitor.page("/"))
-    assert "1 failing" in shown and "The encoder is missing." in shown and "No feed has delivered" in shown
+    assert "Your feed fails" in shown and "The encoder is missing." in shown and "No feed has delivered" in shown
 
 
 def test_an_unusable_upload_keeps_what_was_typed(visitor):
@@ -70,14 +71,14 @@ def test_feeds_show_health_and_which_are_never_read(server, visitor):
     assert (names(), names(only="unread"), names(only="failing"), names(q="idle.EX")) == (
         "Dead Idle Read", "Idle", "Dead", "Idle"
     )  # fmt: skip
-    assert "No longer polled: HTTP 410" in text(visitor.page("/feeds"))
-    visitor.submit("/feeds/change", url="https://dead.example/feed", action="retry")
+    assert "HTTP 410. Look on the site" in text(visitor.page("/feeds"))
+    visitor.submit("/feeds/change", feed=feed_key("https://dead.example/feed"), action="retry")
     assert not any(feed.retired for feed in server.knowledge.polled_feeds())
 
 
 def test_a_removed_feed_comes_back_whole_and_is_exported(server, visitor):
     visitor.submit("/feeds", files={"opml": ("feeds.opml", OPML)})
-    reply = visitor.submit("/feeds/change", url=FEED, action="remove", back="/feeds")
+    reply = visitor.submit("/feeds/change", feed=feed_key(FEED), action="remove", back="/feeds")
     assert not server.knowledge.subscriptions()
 
     visitor.undo(reply)
@@ -85,10 +86,10 @@ def test_a_removed_feed_comes_back_whole_and_is_exported(server, visitor):
     assert parse_opml(visitor.get("/feeds.opml").content) == [Subscription(FEED, "R&D", "Science")]
 
 
-def test_retrying_an_untitled_feed_does_not_make_its_address_its_title(server, visitor):
-    url = "https://me:hunter2@paper.example/feed"
-    server.knowledge.subscribe([Subscription(url)])
-    visitor.submit("/feeds/change", url=url, action="retry")
+def test_bringing_back_an_untitled_feed_does_not_make_its_address_its_title(server, visitor):
+    server.knowledge.subscribe([Subscription("https://me:hunter2@paper.example/feed")])
+    (url,) = server.knowledge.feed_urls()
+    visitor.undo(visitor.submit("/feeds/change", feed=feed_key(url), action="remove"))
     server.knowledge.record_polls([Poll(Feed(url, title="The Paper"))])
     assert [item.title for item in server.knowledge.subscriptions()] == ["The Paper"]
 
@@ -135,14 +136,52 @@ def test_status_names_causes_counts_and_quality(server, visitor):
 
     page = visitor.page("/status")
 
-    for shown in ("The disk is full.", "there is no new feedback", "Listed2", "It beats newest first.", "not run"):
+    for shown in ("The disk is full.", "Nothing new", "On your list2", "It beats newest first.", "Not run yet"):
         assert shown in text(page)
     ours, newest = (page.xpath(f"//g[@class='{name}']/circle/@cy") for name in ("ours", "newest"))
     assert len(ours) == 3 and float(ours[0][:-1]) < float(newest[0][:-1])
-    assert "does not run the stages" in notice(visitor.submit("/run", back="/status"))
+    assert "does not start runs" in notice(visitor.submit("/run", back="/status"))
 
 
 @pytest.mark.parametrize("values", [[(0.5, 0.5)], [(0, 1), (1, 0)], [(0.9, 0.9)] * 100])
 def test_the_plot_keeps_every_mark_inside(values):
     plot = lay_out([QualityPoint(day * clock.DAY, 1, *pair) for day, pair in enumerate(values)])
     assert all(0 < mark.x < 100 and 0 < mark.y < 100 for marks in plot.series.values() for mark in marks)
+
+
+def prefer(visitor, kind, value, path="/preferences/add"):
+    return visitor.submit(path, kind=kind, value=value, back="/interests")
+
+
+def test_undoing_a_mute_leaves_what_was_muted_before(server, visitor):
+    prefer(visitor, "muted_words", "chess")
+    again = prefer(visitor, "muted_words", "Chess")
+    assert "already" in notice(again) and not parsed(again).xpath("//form[@action='/undo']")
+
+    visitor.undo(prefer(visitor, "muted_words", "chess, tomatoes"))
+
+    assert server.knowledge.preferences().muted_words == ["chess"]
+
+
+def test_removing_a_chip_twice_is_removing_it_once(server, visitor):
+    prefer(visitor, "interests", "tides")
+    first, second = (prefer(visitor, "interests", "tides", "/preferences/remove") for _ in range(2))
+    assert notice(first) == notice(second) == "Removed “tides”."
+    visitor.undo(second)
+    assert server.knowledge.preferences().interests == ["tides"]
+
+
+@pytest.mark.parametrize("kind", ["interests", "muted_domains"])
+def test_a_refused_text_stays_in_its_form(visitor, kind):
+    typed = '"long" ' * 100
+    reply = prefer(visitor, kind, typed)
+    assert "500 characters" in notice(reply)
+    kept = [form.fields["kind"] for form in parsed(reply).forms if form.fields.get("value") == typed]
+    assert kept == [kind]
+
+
+def test_settings_gives_what_an_app_asks_for(visitor):
+    assert visitor.page("/settings").xpath("//*[@id='apps']//input[@readonly]/@value") == [
+        "http://localhost",
+        "default",
+    ]

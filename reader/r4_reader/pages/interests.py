@@ -6,12 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Response
 
 from r4_common.errors import R4Error
+from r4_common.knowledge import RefusedError
 from r4_common.preferences import PreferenceKind
 from r4_common.profile import Interest, load_profile
 from r4_common.records import Feedback
 from r4_common.text import counted
+from r4_common.urls import shown_url
 from r4_common.web_records import Undo
-from r4_reader.pages.actions import mute
+from r4_reader.pages.actions import mute, prefer
+from r4_reader.site import Notice
 from r4_reader.visit import Poster, Text, Viewer, Visit
 
 router = APIRouter()
@@ -21,32 +24,36 @@ Kind = Annotated[PreferenceKind, Form()]
 
 @router.get("/interests")
 def interests(visit: Viewer, why: Annotated[str, Query(max_length=4000)] = "") -> Response:
-    preferences = visit.knowledge.preferences()
-    feeds = visit.knowledge.subscriptions() if preferences.muted_feeds else []
-    return visit.page(
-        "interests",
-        preferences=preferences,
-        feed_titles={item.feed.url: item.title for item in feeds},
-        learned=_learned(visit),
-        why=why,
-        standing=visit.knowledge.standing(why) if why.strip() else None,
-    )
+    return _page(visit, why=why)
 
 
 @router.post("/preferences/add")
 def add(visit: Poster, kind: Kind, value: Text = "") -> Response:
-    if kind != "interests":
-        return mute(visit, kind, value, f"“{value.strip()}”")
-    stored = visit.knowledge.add_preference(kind, value)
+    name = f"“{' '.join(value.split())}”"
+    try:
+        if kind != "interests":
+            _return_to(visit, kind)
+            return mute(visit, kind, value, name)
+        new = prefer(visit, kind, value)
+    except RefusedError as error:
+        if visit.wants_json:
+            raise
+        return _page(visit, 400, Notice(str(error), problem=True), typed={kind: value})
+    if not new:
+        return visit.done(f"{name} is among your interests already.")
     visit.services.run_now()
-    return visit.done(f"Added “{stored}”. Your list follows after the next run.")
+    return visit.done(f"Added {name}.", Undo(remove_preferences=[(kind, each) for each in new]))
 
 
 @router.post("/preferences/remove")
 def remove(visit: Poster, kind: Kind, value: Text) -> Response:
-    visit.knowledge.remove_preference(kind, value)
+    """Sent again, it gives the same answer."""
+    if value in getattr(visit.knowledge.preferences(), kind):
+        visit.knowledge.remove_preference(kind, value)
+    _return_to(visit, kind)
+    name = _feed_names(visit, [value])[value] if kind == "muted_feeds" else value
     verb = "Removed" if kind == "interests" else "Unmuted"
-    return visit.done(f"{verb} “{value}”.", Undo(add_preference=(kind, value)))
+    return visit.done(f"{verb} “{name}”.", Undo(add_preference=(kind, value)))
 
 
 @router.post("/interests/forget")
@@ -59,6 +66,34 @@ def forget(visit: Poster, url: Text, whole: Annotated[bool, Form()] = False) -> 
             raise R4Error("Your interests have changed since that page was shown. Choose again.")
     knowledge.give_feedback(Feedback(url, "forget") for url in urls)
     return visit.done(f"Forgot {counted(len(urls), 'article')}.", Undo([Feedback(url, "unforget") for url in urls]))
+
+
+def _page(
+    visit: Visit, status: int = 200, notice: Notice | None = None, why: str = "", typed: dict[str, str] | None = None
+) -> Response:
+    preferences = visit.knowledge.preferences()
+    return visit.page(
+        "interests",
+        status,
+        notice,
+        preferences=preferences,
+        feed_names=_feed_names(visit, preferences.muted_feeds),
+        learned=_learned(visit),
+        typed=typed or {},
+        why=why,
+        standing=visit.knowledge.standing(why) if why.strip() else None,
+    )
+
+
+def _return_to(visit: Visit, kind: PreferenceKind) -> None:
+    """Keeps the place for a browser without script."""
+    if kind != "interests" and visit.back.startswith("/interests"):
+        visit.back += "#mutes"
+
+
+def _feed_names(visit: Visit, urls: list[str]) -> dict[str, str]:
+    titles = {item.feed.url: item.title for item in visit.knowledge.subscriptions()} if urls else {}
+    return {url: titles.get(url) or shown_url(url) for url in urls}
 
 
 def _learned(visit: Visit) -> list[Interest]:

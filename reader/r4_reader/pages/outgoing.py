@@ -12,7 +12,7 @@ from fastapi.responses import RedirectResponse
 from r4_common.knowledge import RefusedError
 from r4_common.records import Action, Feedback
 from r4_common.urls import is_web_url
-from r4_common.web_records import Outlet
+from r4_common.web_records import Card, Outlet
 from r4_reader.atom import write_atom
 from r4_reader.client import ReaderClient
 from r4_reader.outlet_links import signature
@@ -22,9 +22,13 @@ from r4_reader.visit import Anyone, Visit
 router = APIRouter(prefix="/out/{handle}/{key}")
 
 Verdict = Literal["more", "less"]
-_ACTION_AND_OPPOSITE: dict[Verdict, tuple[Action, Action]] = {"more": ("star", "unstar"), "less": ("less", "unless")}
-# Feed readers that fetch full texts, and chat programs that draw previews.
-_MACHINE = re.compile(r"miniflux|freshrss|simplepie|tiny tiny|feedfetcher|bot[/ -]|crawler|preview|externalhit", re.I)
+_GIVING: dict[Verdict, Action] = {"more": "star", "less": "less"}
+_WITHDRAWING: dict[Verdict, Action] = {"more": "unstar", "less": "unless"}
+_REPLACING: dict[Verdict, Action] = {"more": "less", "less": "star"}
+# Feed readers that fetch full texts, and chat programs that draw previews. CUBOT makes phones.
+_MACHINE = re.compile(
+    r"miniflux|freshrss|simplepie|tiny tiny|feedfetcher|(?<!\bcu)bot[/ -]|crawler|preview|externalhit", re.IGNORECASE
+)
 
 
 @router.api_route("/feed.atom", methods=["GET", "HEAD"])
@@ -61,22 +65,38 @@ def _page_of(client: ReaderClient, entry: str, url: str) -> str:
 
 
 @router.get("/{entry}/{verdict}")
-def ask_for_verdict(visit: Anyone, handle: str, key: str, entry: str, verdict: Verdict) -> Response:
+def ask_for_verdict(
+    visit: Anyone, handle: str, key: str, entry: str, verdict: Verdict, replaced: bool = False
+) -> Response:
     """Changes nothing: only the button on this page does, which no prefetcher presses."""
     _, client = _opened(visit, handle, key, entry)
     card = client.article(entry)
-    return visit.page(
-        "verdict", card=card, verdict=verdict, given=card.starred_at if verdict == "more" else card.less_at
-    )
+    return visit.page("verdict", card=card, verdict=verdict, standing=_verdict_on(card), replaced=replaced)
 
 
 @router.post("/{entry}/{verdict}")
 def give_verdict(
-    visit: Anyone, handle: str, key: str, entry: str, verdict: Verdict, undo: Annotated[bool, Form()]
+    visit: Anyone,
+    handle: str,
+    key: str,
+    entry: str,
+    verdict: Verdict,
+    undo: Annotated[bool, Form()],
+    replaced: Annotated[bool, Form()] = False,
 ) -> Response:
+    """The later verdict stands alone. `replaced` says that there was an earlier one, which undoing brings back."""
     _, client = _opened(visit, handle, key, entry)
-    client.knowledge.give_feedback([Feedback(client.delivered_url(entry), _ACTION_AND_OPPOSITE[verdict][undo])])
-    return visit.go_to(visit.request.url.path)
+    url, path = client.delivered_url(entry), visit.request.url.path
+    if not undo:
+        client.knowledge.give_feedback([Feedback(url, _GIVING[verdict])])
+        return visit.go_to(f"{path}?replaced=true" if replaced else path)
+    if _verdict_on(client.article(entry)) == verdict:
+        client.knowledge.give_feedback([Feedback(url, (_REPLACING if replaced else _WITHDRAWING)[verdict])])
+    return visit.go_to(path)
+
+
+def _verdict_on(card: Card) -> Verdict | None:
+    return "less" if card.less_at else "more" if card.starred_at else None
 
 
 def _opened(visit: Visit, handle: str, key: str, entry: str = "") -> tuple[Outlet, ReaderClient]:
