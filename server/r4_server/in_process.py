@@ -22,4 +22,5 @@ class InProcessTransport(httpx.BaseTransport):
 
     async def _answer(self, request: httpx.Request) -> httpx.Response:
         reply = await self._application.handle_async_request(request)
-        return httpx.Response(reply.status_code, headers=reply.headers, content=await reply.aread())
+        content = b"".join([piece async for piece in reply.aiter_raw()])
+        return httpx.Response(reply.status_code, headers=reply.headers, content=content)
