@@ -1,12 +1,18 @@
-"""How long the reader's pages take over HTTP, from a whole `r4 serve` on SQLite. It needs no input."""
+"""How long the reader's pages take over HTTP, from a whole `r4 serve`.
 
+It needs no input. With `--input mongod=PROGRAM` the store is MongoDB.
+"""
+
+import html
 import os
 import random
+import re
 import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle, islice, product
 
 import httpx
 import numpy as np
@@ -17,13 +23,16 @@ from r4_common import clock, vectors
 from r4_common.batches import batches
 from r4_common.records import Article, Feed, Feedback, FeedItem, Placement, Poll, Reason, Subscription
 from r4_common.settings import Settings
+from r4_common.web_records import feed_key
 
 _TOKEN = "benchmark"
 _TARGET_MILLISECONDS = 100
+_FOLDERS = 12
+_NEXT = re.compile('rel="next" href="([^"]+)"')
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    sizes = (30, 3000, 1000, 300) if options.quick else (300, 50_000, 20_000, 3000)
+    sizes = (30, 3000, 1000, 300) if options.quick else (300, 100_000, 20_000, 3000)
     requests = 30 if options.quick else 200
     variables = {"R4_HOME": str(options.scratch), "R4_TOKEN": _TOKEN}
     ids = _fill(Settings.from_environment(variables), *sizes)
@@ -43,15 +52,54 @@ def measure(options: Options) -> Iterator[Figure]:
             )
 
         yield figure(f"List page; {load}", ["/"] * requests, target=True)
+        began = time.perf_counter()
+        browser.get("/browse").raise_for_status()
+        yield Figure("First Browse ever, which fills the inbox", f"{time.perf_counter() - began:.1f} s")
+        lists = {
+            "all feeds": ["/browse?"],
+            "a folder": [f"/browse?folder=Folder+{number}&" for number in range(_FOLDERS)],
+            "a feed": [f"/browse?feed={feed_key(_feed_url(number))}&" for number in range(sizes[0])],
+        }
+        for (name, places), order in product(lists.items(), ("newest", "ranked")):
+            firsts = [f"{place}order={order}&show={show}" for place in places[:10] for show in ("unread", "all")]
+            paths = [path for first in firsts for path in _pages(browser, first, requests // len(firsts))]
+            yield figure(f"Browse with its counts: {name}, {order}", paths, target=True)
         yield figure("Article page with related articles", [f"/article/{id}" for id in ids[:requests]])
-        yield figure("History", ["/history"] * requests)
-        yield figure("Search that reads every opened text", ["/history?q=absent"] * 10)
+        yield figure("History", ["/history"] * requests, target=True)
         environment = os.environ | variables | {"KNOWLEDGE_BASE_API_URL": str(browser.base_url)}
         with subprocess.Popen([*R4, "rank", "--force"], env=environment, stdout=subprocess.DEVNULL) as rank:
             busy = figure("List page while rank runs", ["/"], go_on=lambda: rank.poll() is None)
         if rank.returncode:
             raise RuntimeError("rank failed")
         yield busy
+        yield from _marking_all(browser)
+
+
+def _pages(browser: httpx.Client, first: str, count: int) -> list[str]:
+    """The addresses of a list's first ten pages, over and over."""
+    paths = [first]
+    while len(paths) < min(count, 10) and (following := _NEXT.search(browser.get(paths[-1]).text)):
+        paths.append(html.unescape(following[1]))
+    return list(islice(cycle(paths), max(count, 1)))
+
+
+def _marking_all(browser: httpx.Client) -> Iterator[Figure]:
+    form, as_json = {"csrf": _csrf(browser.get("/browse").text)}, {"Accept": "application/json"}
+    began = time.perf_counter()
+    notice = browser.post("/browse/read", data=form | {"through": "0"}, headers=as_json).raise_for_status().json()
+    marked = time.perf_counter()
+    browser.post("/undo", data=form | {"key": notice["undo"]}, headers=as_json).raise_for_status()
+    yield Figure(
+        f"“{notice['message']}”, and its Undo", f"{marked - began:.1f} s, {time.perf_counter() - marked:.1f} s"
+    )
+
+
+def _feed_url(number: int) -> str:
+    return f"https://site{number}.example/feed"
+
+
+def _csrf(page: str) -> str:
+    return page.partition('data-csrf="')[2].partition('"')[0]
 
 
 def _percentile_95(browser: httpx.Client, paths: Sequence[str], go_on: Callable[[], bool]) -> float:
@@ -68,7 +116,7 @@ def _fill(settings: Settings, feeds: int, articles: int, impressions: int, liste
     """A quarter of the impressions were opened. Those stay among the candidates, as they do in use."""
     chance, now = random.Random(0), clock.now()
     words = ["".join(chance.choices("cdfghiklmopru", k=chance.randint(3, 9))) for _ in range(5000)]
-    feed_urls = [f"https://site{number}.example/feed" for number in range(feeds)]
+    feed_urls = [_feed_url(number) for number in range(feeds)]
 
     def text(length: int) -> str:
         return " ".join(chance.choices(words, k=length))
@@ -90,7 +138,7 @@ def _fill(settings: Settings, feeds: int, articles: int, impressions: int, liste
     shown = range(listed, listed + impressions)
 
     with open_knowledge(settings=settings) as knowledge:
-        knowledge.subscribe(Subscription(url, text(2)) for url in feed_urls)
+        knowledge.subscribe(Subscription(url, text(2), f"Folder {at % _FOLDERS}") for at, url in enumerate(feed_urls))
         knowledge.record_polls(Poll(Feed(url), items[number::feeds]) for number, url in enumerate(feed_urls))
         knowledge.add_candidates(
             (Article(items[number].url, feed_url=feed_urls[number % feeds], vector=directions[number]), 0.5)
@@ -118,7 +166,7 @@ def _signed_in(variables: dict[str, str]) -> Iterator[httpx.Client]:
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as browser,
     ):
         try:
-            csrf = _sign_in_page(browser, server).partition('data-csrf="')[2].partition('"')[0]
+            csrf = _csrf(_sign_in_page(browser, server))
             browser.post("/sign-in", data={"csrf": csrf, "token": _TOKEN})
             if browser.get("/").text.count('<article class="entry"') != 20:
                 raise RuntimeError("the list page does not show a list")

@@ -13,6 +13,7 @@ from r4_common.knowledge import RefusedError, UnavailableError
 from r4_reader.apps import routes as apps
 from r4_reader.once import RepeatedError
 from r4_reader.pages import (
+    account,
     actions,
     articles,
     browse,
@@ -49,6 +50,7 @@ def create_app(services: Services) -> FastAPI:
         status,
         settings,
         sign_in,
+        account,
         outgoing,
         playing,
         apps,

@@ -48,6 +48,9 @@ class ReaderClient:
     def browse(self, selection: Selection, order: Order, only_unread: bool, after: str) -> BrowsePage:
         return self._get(BrowsePage, "browse", order=order, unread=only_unread, after=after, **vars(selection))
 
+    def browse_numbered(self, selection: Selection, order: Order, numbers: list[int]) -> list[Card]:
+        return wire.decode(self._call("POST", "browse", numbers, order=order, **vars(selection)), list[Card])
+
     def mark_all(self, selection: Selection, act: str, through: int, before: int) -> int:
         return int(self._call("PUT", "marks", act=act, through=through, before=before, **vars(selection)))
 
@@ -57,8 +60,8 @@ class ReaderClient:
     def search(self, query: str, within: str, selection: Selection, start: int) -> SearchPage:
         return self._get(SearchPage, "search", q=query, within=within, start=start, **vars(selection))
 
-    def numbered(self, numbers: list[int], reasons: bool = False, folded: bool = False) -> list[Card]:
-        return wire.decode(self._call("POST", "numbered", numbers, reasons=reasons, folded=folded), list[Card])
+    def numbered(self, numbers: list[int], reasons: bool = False) -> list[Card]:
+        return wire.decode(self._call("POST", "numbered", numbers, reasons=reasons), list[Card])
 
     def cards(self, ids: Iterable[str]) -> list[Card]:
         found = [card for batch in batches(ids, 1000) for card in self._call("POST", "cards", batch)]

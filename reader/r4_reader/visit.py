@@ -14,6 +14,7 @@ from r4_common import clock
 from r4_common.knowledge import NativeKnowledge
 from r4_common.web_records import Undo
 from r4_reader import once
+from r4_reader.access import proxy
 from r4_reader.client import ReaderClient
 from r4_reader.protection import is_from_another_site
 from r4_reader.services import Services
@@ -50,6 +51,10 @@ class Visit:
         request.state.visit = self
 
     def identify(self) -> None:
+        # Before the cookie, which may be that of whoever used this browser earlier.
+        if identity := proxy.identity_in(self.request, self.services.settings):
+            self.reader = ReaderClient(self.services.knowledge).reader_with(identity)
+            return
         if not self.secret.startswith(_GUEST):
             self.reader = ReaderClient(self.services.knowledge).session_holder(self.secret)
         self.is_signed_in = bool(self.reader)

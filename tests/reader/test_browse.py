@@ -86,7 +86,7 @@ def test_pages_hold_each_article_once_when_many_share_a_date(either_store, serve
 
 
 def test_a_providers_articles_can_be_browsed(server, visitor):
-    server.knowledge.connection.send("POST", f"/feed/algorithm/{server.knowledge.source}", {"feed_url": [A]})
+    server.knowledge.connection.send("POST", f"/feed/algorithm/{server.knowledge.source}", [{"feed_url": A}])
     server.knowledge.add_candidates([(Article("https://paper.example/p", title="p", feed_url=A), 1.0)])
     assert visitor.titles("/browse") == ["p"]
 
@@ -174,7 +174,7 @@ def test_a_pinned_list_keeps_its_entries_and_shows_their_present_state(server, v
     page = visitor.page(path)
     server.knowledge.give_feedback([Feedback(items[0].url, "star"), Feedback(items[1].url, "less")])
     server.knowledge.give_feedback([Feedback(items[2].url, "open")])
-    offer(server.knowledge, [item("new"), *reversed(items)])
+    offer(server.knowledge, [item("new"), *reversed(items[3:])])
 
     again = visitor.page(pinned(page))
 

@@ -1,9 +1,12 @@
 """The articles of one feed, one folder or all feeds, page by page."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 from r4_common.errors import R4Error
-from r4_common.web_records import BrowsePage, Order, Selection
+from r4_common.records import Reason
+from r4_common.web_records import BrowsePage, Card, Order, Selection
 from r4_knowledge.rules import inbox, listing, shelves
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Where, one_of
@@ -26,8 +29,19 @@ def page(scope: Scope, selection: Selection, order: Order, only_unread: bool, af
         where = scope.own | {"feed_url": one_of(urls), "repeats": Is("not in", urls)}
         where |= {"unread": True} if only_unread else {}
         entries, following = (_ranked if order == "ranked" else _newest)(scope, where, after, limit)
-        found = cards.with_reasons(scope, entries, folded=False) if order == "ranked" else cards.of(scope, entries)
-        return BrowsePage(found, following, through)
+        return BrowsePage(_cards(scope, entries, urls, order), following, through)
+
+
+def numbered(scope: Scope, selection: Selection, order: Order, numbers: Sequence[int]) -> list[Card]:
+    return _cards(scope, cards.entries_numbered(scope, numbers), shelves.feeds_in(scope, selection), order)
+
+
+def _cards(scope: Scope, entries: Sequence[str], feed_urls: Sequence[str], order: Order) -> list[Card]:
+    found = cards.of(scope, entries, feed_urls)
+    if order == "newest":
+        return found
+    ranked = scope.store.by(CANDIDATES, "entry", scope.own | {"entry": one_of(entries)}, ["reason"])
+    return [replace(card, reason=Reason(**ranked.get(card.article.id, CANDIDATES.columns)["reason"])) for card in found]
 
 
 def _newest(scope: Scope, where: Where, after: str, limit: int) -> tuple[list[str], str]:

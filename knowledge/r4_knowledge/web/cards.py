@@ -12,7 +12,7 @@ from r4_common.web_records import Card, ListPage
 from r4_knowledge.rules import articles, inbox, listing, origins, preferences, status, subscriptions
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import one_of
-from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, SUBSCRIPTIONS
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, SUBSCRIPTIONS
 from r4_knowledge.web import playback
 from r4_knowledge.web.cursor import Cursor
 
@@ -22,17 +22,23 @@ _SEARCHED_FOR_RELATED = 1000
 _LEAST_RELATED_COSINE = 0.45
 
 
-def of(scope: Scope, entries: Sequence[str]) -> list[Card]:
-    """Each article that has reached this reader, with what they did with it, in the order given."""
+def of(scope: Scope, entries: Sequence[str], feed_urls: Sequence[str] = ()) -> list[Card]:
+    """Each article that has reached this reader, with what they did with it, in the order given.
+
+    One that several feeds list is shown as that of one of `feed_urls`.
+    """
     origin_of = origins.of(scope, entries)
+    if strays := [entry for entry, origin in origin_of.items() if feed_urls and origin["feed_url"] not in feed_urls]:
+        for row in scope.store.find(INBOX, scope.own | {"entry": one_of(strays)}, ["entry", "feed_url"]):
+            origin_of[row["entry"]] |= row if row["feed_url"] in feed_urls else {}
     feed_title = subscriptions.titles(scope, {origin["feed_url"] for origin in origin_of.values()})
     described = articles.described(scope, [origin_of[entry] for entry in entries if entry in origin_of])
     return _with_state(scope, [Card(article, feed_title[row["feed_url"]]) for row, article in described])
 
 
-def with_reasons(scope: Scope, entries: Sequence[str], folded: bool = True) -> list[Card]:
+def with_reasons(scope: Scope, entries: Sequence[str]) -> list[Card]:
     """Like `of`, with what rank said of those that it has seen."""
-    listed = [Card(**vars(each) | ({} if folded else {"other_sources": []})) for each in listing.cards(scope, entries)]
+    listed = [Card(**vars(each)) for each in listing.cards(scope, entries)]
     card_of = {card.article.id: card for card in _with_state(scope, listed)}
     if rest := [entry for entry in entries if entry not in card_of]:
         card_of |= {card.article.id: card for card in of(scope, rest)}

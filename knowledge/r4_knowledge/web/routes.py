@@ -1,6 +1,5 @@
 """The web reader's routes, below `/knowledge/v1/reading`."""
 
-from dataclasses import fields
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Query, Response
@@ -33,6 +32,7 @@ from r4_knowledge.web.cursor import Cursor
 PageSize = Annotated[int, Query(ge=1, le=200)]
 Seconds = Annotated[int, Query(ge=1)]
 Number = Annotated[int, Query(ge=0, lt=2**53)]
+Numbers = Annotated[list[Annotated[int, Field(ge=0, lt=2**53)]], Body(max_length=200)]
 ActName = Annotated[str, Query(min_length=8, max_length=64, description="Any unique name, by which it is undone")]
 Selected = Annotated[Selection, Depends()]
 
@@ -83,15 +83,14 @@ def undo_mark_all(caller: ReaderScope, act: ActName) -> Response:
 
 
 @_own.post("/numbered")
-def describe_numbered_articles(
-    caller: ReaderScope,
-    numbers: Annotated[list[Annotated[int, Field(ge=0, lt=2**53)]], Body(max_length=200)],
-    reasons: bool = False,
-    folded: bool = False,
-) -> Response:
+def describe_numbered_articles(caller: ReaderScope, numbers: Numbers, reasons: bool = False) -> Response:
     """Like `/cards`, by each card's `number`."""
-    entries = cards.entries_numbered(caller, numbers)
-    return ok(cards.with_reasons(caller, entries, folded) if reasons else cards.of(caller, entries))
+    return ok((cards.with_reasons if reasons else cards.of)(caller, cards.entries_numbered(caller, numbers)))
+
+
+@_own.post("/browse")
+def browse_numbered_articles(caller: ReaderScope, selection: Selected, order: Order, numbers: Numbers) -> Response:
+    return ok(browsing.numbered(caller, selection, order, numbers))
 
 
 @_own.post("/cards")
@@ -138,7 +137,7 @@ def read_delivered_url(caller: ReaderScope, id: str) -> Response:
 
 @_own.get("/connections")
 def list_connections(caller: ReaderScope) -> Response:
-    return ok(caller.store.find(CONNECTIONS, caller.own, [field.name for field in fields(Connection)], ["url"]))
+    return ok(imports.connections(caller))
 
 
 @_own.put("/connections")

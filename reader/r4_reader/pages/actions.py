@@ -8,7 +8,7 @@ from r4_common import clock
 from r4_common.errors import R4Error
 from r4_common.preferences import PreferenceKind
 from r4_common.records import Action, Feedback
-from r4_common.web_records import Card, Undo
+from r4_common.web_records import Card, Undo, feed_key
 from r4_reader.site import site_of, source_of
 from r4_reader.visit import Poster, Text, Visit
 
@@ -29,10 +29,16 @@ _SECONDS_OF_ONE_VISIT = clock.HOUR
 
 
 @router.post("/act")
-def act(visit: Poster, id: Text, action: Annotated[Reaction | Literal["mute_feed", "mute_site"], Form()]) -> Response:
+def act(
+    visit: Poster, id: Text, action: Annotated[Reaction | Literal["mute_feed", "mute_site"], Form()], feed: Text = ""
+) -> Response:
     card = _card(visit, id)
     url = card.article.url
     if action == "mute_feed":
+        # Several feeds may list the article, and `feed` is the one that the page named.
+        for shelf in (shelf for folder in visit.client.shelves().folders for shelf in folder.feeds):
+            if feed_key(shelf.url) == feed:
+                return mute(visit, "muted_feeds", shelf.url, site_of(shelf.title) or shelf.title)
         return mute(visit, "muted_feeds", card.article.feed_url, source_of(card))
     if action == "mute_site":
         return mute(visit, "muted_domains", site_of(url), site_of(url))

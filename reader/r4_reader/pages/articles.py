@@ -26,7 +26,7 @@ def for_you(visit: Viewer, pin: Pinned, after: str = "") -> Response:
     if not (page := visit.client.list_page(after[:_LONGEST_CURSOR], 0 if pin else 20)):
         return visit.tell(Notice("That page is out of date, so your list starts again from the top."))
     if pin:
-        page = replace(page, cards=visit.client.numbered(pin.numbers, reasons=True, folded=True), next=pin.next)
+        page = replace(page, cards=visit.client.numbered(pin.numbers, reasons=True), next=pin.next)
     if not (page.cards or after or page.is_muted or (page.feeds and page.ranked_at)):
         return visit.go_to("/welcome/progress" if page.feeds else "/welcome")
     # Coming back to a page is no second showing.

@@ -38,7 +38,7 @@ def browse(
     order = order or ("ranked" if "ranked" in last_view else "newest")
     show = show or ("all" if "all" in last_view else "unread")
     if pin:
-        page = BrowsePage(visit.client.numbered(pin.numbers, reasons=order == "ranked"), pin.next, pin.as_of)
+        page = BrowsePage(visit.client.browse_numbered(selection, order, pin.numbers), pin.next, pin.as_of)
     else:
         page = visit.client.browse(selection, order, show == "unread", after)
     shelves = visit.client.shelves()

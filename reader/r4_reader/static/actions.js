@@ -21,6 +21,7 @@ async function send(path, body, form, isPlain) {
     return announce({ message: answer?.message ?? "That was not saved. Check the connection and try again.", problem: true });
   }
   undoKey = answer.undo;
+  document.getElementById("notice")?.toggleAttribute("inert", true);
   form?.reset();
   form?.querySelector(".menu[open]")?.removeAttribute("open");
   const entry = form?.closest(".entry");

@@ -36,6 +36,7 @@ function patch(node, fresh, ids) {
     return kept ?? child;
   });
   for (const gone of [...unused.values()].flat()) {
+    if (gone.id === "notice") continue; // the server sends it only once
     // A removed row that is marked so leaves its shell, or its neighbour would slide under the pointer.
     if (gone.dataset?.lingers !== undefined && !ids.has(gone.id)) gone.inert = true;
     else gone.remove();
