@@ -1,7 +1,7 @@
 # R4 on a single host. Put R4_TOKEN=<a long secret> in a file called .env beside this one, and run
 #   docker compose up -d                     reader, API and scheduler at http://127.0.0.1:3010
 #   docker compose --profile collab up -d    also Redis, kept filled with "viewed also viewed" lists
-# Any other variable in .env reaches R4 too.
+# Any other variable in .env reaches R4 too, such as R4_SECRET_KEY and those for signing in (docs/access.md).
 name: r4
 
 x-r4: &r4

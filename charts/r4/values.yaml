@@ -56,6 +56,35 @@ auth:
   existingSecret: ""
   # Lets clients in without a token, which upstream's programs need.
   openAccess: false
+  # The address at which people reach R4, for `oidc` and `proxy`. Empty: the Ingress's, if it has a tlsSecret.
+  publicUrl: ""
+  # Signing in through an OpenID provider, or else a proxy, beside tokens (docs/access.md).
+  oidc:
+    issuer: ""
+    clientId: ""
+    # A Secret with the key `client-secret`. Empty: the client is a public one.
+    existingSecret: ""
+  proxy:
+    # Such as Remote-User.
+    header: ""
+    # The addresses or networks from which the proxy connects.
+    trusted: []
+    # A Secret with the key `secret`, which the proxy sends as X-R4-Proxy-Secret.
+    # Without one, networkPolicy.allowFrom must name the proxy's pods.
+    existingSecret: ""
+  # Whoever the provider or proxy lets in may become a reader.
+  signUp: false
+
+# For each reader. Null: R4's default (docs/configuration.md). `r4 users quota` sets one reader's.
+quota:
+  feeds: null
+  imports: null
+
+# Encrypts feeds' logins and import keys. With neither, the server makes a key on the nfs volume (docs/operation.md).
+secretKey:
+  value: ""
+  # A Secret with the key `key`.
+  existingSecret: ""
 
 server:
   replicas: 1

@@ -20,6 +20,10 @@ PROVIDER = {
     "feedProvider": {"url": "https://example.org/feeds?feed_name=news"},
     "entryProvider": {"url": "https://example.org/entries?feed_name=news&model_name=bert_v2", "syncDate": 3},
 }
+PROXY = {
+    "publicUrl": "https://r4.example.org",
+    "proxy": {"header": "Remote-User", "trusted": ["10.0.0.0/8", "fd00::/8"]},
+}
 
 
 def settings_of(pod):
@@ -180,6 +184,29 @@ def test_secrets_stand_only_in_secrets_and_a_new_token_restarts_the_server():
     assert settings_of(pods(render({"auth": {"openAccess": True}}))["r4-server"]).flag("R4_OPEN_ACCESS")
 
 
+def test_sign_in_quotas_and_the_secret_key_reach_the_server_alone():
+    oidc = {"issuer": "https://id.example.org/", "clientId": "1234567890123", "existingSecret": "client"}
+    values = {"auth": {"oidc": oidc, "signUp": True}, "quota": {"feeds": 0, "imports": 2_000_000}}
+    manifests = render(values | {"ingress": EVERY_OPTION["ingress"], "secretKey": {"value": "k" * 32}})
+    server, step = (pods(manifests)[name] for name in ("r4-server", "r4-sync-sync"))
+    settings = settings_of(server)
+    assert (settings.issuer, settings.oidc_client_id) == ("https://id.example.org", "1234567890123")
+    assert (settings.sign_up, settings.feed_quota, settings.import_quota) == (True, 0, 2_000_000)
+    assert variables(server)["R4_OIDC_CLIENT_SECRET"] == {"secretKeyRef": {"name": "client", "key": "client-secret"}}
+    assert variables(server)["R4_SECRET_KEY"] == {"secretKeyRef": {"name": "r4-key", "key": "key"}}
+    assert b64decode(manifests["Secret", "r4-key"]["data"]["key"]) == b"k" * 32
+    assert not {"R4_SECRET_KEY", "R4_OIDC_CLIENT_SECRET"} & variables(step).keys()
+
+    server = pods(render({"auth": PROXY | {"proxy": PROXY["proxy"] | {"existingSecret": "shared"}}}))["r4-server"]
+    assert [str(network) for network in settings_of(server).trusted_proxies] == PROXY["proxy"]["trusted"]
+    assert variables(server)["R4_PROXY_SECRET"] == {"secretKeyRef": {"name": "shared", "key": "secret"}}
+
+
+def test_values_kept_from_an_earlier_release_render_as_the_defaults_do():
+    absent = {"quota": None, "secretKey": None, "auth": dict.fromkeys(("publicUrl", "oidc", "proxy", "signUp"))}
+    assert pods(render(absent))["r4-server"] == pods(render())["r4-server"]
+
+
 def test_the_network_admits_only_what_is_needed():
     manifests = render()
     everyone = set(pods(manifests))
@@ -260,6 +287,9 @@ def test_streaming_is_deployed_on_request_with_a_refeeder_only_for_further_itera
         ({"volumes": {"nfs": {"hostPath": "data"}}}, "hostPath"),
         ({"ingress": {"enabled": True}}, "ingress.host"),
         ({"stream": {"enabled": True}}, "stream.brokers"),
+        ({"auth": {"oidc": {"issuer": "https://id.example.org", "clientId": "r4"}}}, "auth.publicUrl"),
+        ({"auth": PROXY}, "Any pod could name a reader"),
+        ({"auth": PROXY | {"openAccess": True}}, "past signing in"),
     ],
 )
 def test_a_mistake_in_the_values_is_named(values, named):

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from r4_common import clock
 from r4_common.records import Feedback
@@ -27,7 +28,7 @@ def guarded_paths(method):
     modules = (module for name, module in vars(pages).items() if hasattr(module, "router") and name != "outgoing")
     paths = {route.path for module in modules for route in module.router.routes if method in route.methods}
     assert len(paths) > 10
-    return sorted(paths - {"/sign-in"})
+    return sorted(path for path in paths if not path.startswith("/sign-in"))
 
 
 def test_every_page_and_form_needs_signing_in(shared):
@@ -61,6 +62,34 @@ def test_signing_in_returns_to_the_page_and_signing_out_ends_the_session(either_
     assert session != before
     visitor.submit("/sign-out")
     assert shared.visitor().get("/feeds", headers={"Cookie": f"r4_session={session}"}).url.path == "/sign-in"
+
+
+def test_a_double_click_on_sign_in_counts_as_one(shared):
+    visitor = shared.visitor()
+    fields = {**parsed(visitor.get("/feeds")).forms[0].fields, "token": ANN}
+    assert [visitor.post("/sign-in", data=fields).url.path for _ in range(2)] == ["/feeds", "/feeds"]
+    # The outdated form still changes nothing.
+    assert visitor.post("/sign-in", data=fields | {"token": BOB}).status_code == 403
+    assert "Reading as ann" in visitor.get("/settings").text
+
+
+def test_a_reader_replaces_their_token_and_stays_signed_in(either_store, shared):
+    here, elsewhere, operator = map(shared.visitor, (ANN, ANN, SERVICE_TOKEN))
+
+    def made_tokens(visitor, clicks):
+        (form,) = visitor.page("/settings").xpath("//form[@action='/settings/token']")
+        replies = [visitor.post(form.action, data=form.fields) for _ in range(clicks)]
+        return {parsed(reply).get_element_by_id("token").value for reply in replies}
+
+    (first,), (second,), (operators,) = made_tokens(here, 2), made_tokens(here, 1), made_tokens(operator, 1)
+
+    assert [each.get("/feeds").url.path for each in (here, elsewhere, operator)] == ["/feeds", "/sign-in", "/feeds"]
+    greetings = [
+        shared.visitor().get("/knowledge/v1/hello", headers={"Authorization": f"Bearer {token}"}).json().get("data")
+        for token in (ANN, first, second, operators)
+    ]
+    assert greetings == [None, None, {"reader": "ann"}, {"reader": "default"}]
+    assert second not in here.get("/settings").text
 
 
 def test_signing_in_never_leads_to_another_site(shared):
@@ -113,6 +142,7 @@ def test_one_reader_never_sees_anothers_feeds_or_reading(either_store, shared):
 
 def test_a_readers_token_cannot_manage_accounts(shared):
     calls = ["GET accounts", "PUT account", "DELETE account", "DELETE data", "GET outlets", "POST session"]
+    calls += ["PUT session", "POST token", "PATCH account/quota", "PUT account/identity", "PUT identity"]
     for method, route in map(str.split, calls):
         headers = {"Authorization": f"Bearer {BOB}"}
         assert shared.visitor().request(method, f"/knowledge/v1/reading/{route}", headers=headers).status_code == 403
@@ -150,7 +180,8 @@ def test_users_are_added_rotated_and_removed(shared, r4):
     second = r4("users", "rotate", "cyd")
     assert shared.visitor().submit("/sign-in", token=first).status_code == 401
     cyd = shared.visitor(second)
-    assert {"name": "cyd", "has_token": True, "feeds": 0, "read": 0} in json.loads(r4("users", "list", "--json"))
+    (listed,) = (account for account in json.loads(r4("users", "list", "--json")) if account["name"] == "cyd")
+    assert {"has_token": True, "feeds": 0, "read": 0}.items() <= listed.items()
 
     r4("users", "remove", "cyd", "--yes")
 
@@ -167,7 +198,19 @@ def test_users_says_what_is_wrong(shared, r4):
         "rotate nobody": "no reader nobody",
         "remove nobody --yes": "no reader nobody",
         "remove ann": "--yes",
+        "link ann ann": "Set R4_OIDC_ISSUER or R4_PROXY_HEADER",
+        "quota nobody --feeds 1": "no reader nobody",
         "remove default --yes": "r4 users erase default",
     }
     for arguments, complaint in complaints.items():
         assert complaint in r4("users", *arguments.split(), status=1)
+
+
+def test_the_api_docs_work_with_nothing_from_another_site(tab, origin):
+    """`tab` fails the test on any request beyond loopback."""
+    tab.goto(f"{origin}/docs")
+    tab.locator(".opblock-summary-path[data-path='/knowledge/v1/hello']").click()
+    tab.get_by_role("button", name="Try it out").click()
+    tab.get_by_role("button", name="Execute").click()
+    expect(tab.locator(".live-responses-table")).to_contain_text('"reader": "default"')
+    assert tab.goto(f"{origin}/redoc").status == 404

@@ -12,6 +12,15 @@ metadata: {{- include "r4.keptMetadata" (list . "token") | nindent 2 }}
 data:
   token: {{ include "r4.secretValue" (list . "token" "token" .Values.auth.token) | b64enc | quote }}
 {{- end }}
+{{- $key := .Values.secretKey | default dict }}
+{{- if and $key.value (not $key.existingSecret) }}
+---
+apiVersion: v1
+kind: Secret
+metadata: {{- include "r4.keptMetadata" (list . "key") | nindent 2 }}
+data:
+  key: {{ b64enc $key.value | quote }}
+{{- end }}
 {{- if include "r4.bundlesMongodb" . }}
 {{- $password := include "r4.secretValue" (list . "mongodb" "password" .Values.mongodb.password) }}
 {{- $held := lookup "v1" "Secret" .Release.Namespace (printf "%s-mongodb" (include "r4.name" .)) }}

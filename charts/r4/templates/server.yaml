@@ -20,7 +20,7 @@ spec:
       labels: {{- include "r4.selector" (list . "server") | nindent 8 }}
       annotations:
         r4/shares-the-store: "true"
-        checksum/secrets: {{ cat .Values.auth.token .Values.mongodb.password | sha256sum | quote }}
+        checksum/secrets: {{ cat .Values.auth.token .Values.mongodb.password (dig "secretKey" "value" "" .Values.AsMap) | sha256sum | quote }}
         {{- with .Values.server.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "r4.pod" . | nindent 6 }}
@@ -35,10 +35,8 @@ spec:
             {{- $own := dict "R4_FEEDS" (join " " .Values.feeds) "R4_OPEN_ACCESS" (.Values.auth.openAccess | default "") }}
             {{- /* Commands run with `kubectl exec` then write through the server, not past it. */}}
             {{- $_ := set $own "KNOWLEDGE_BASE_API_URL" "http://127.0.0.1:3010" }}
-            {{- if and .Values.ingress.enabled .Values.ingress.tlsSecret }}
-            {{- $_ := set $own "R4_PUBLIC_URL" (printf "https://%s" .Values.ingress.host) }}
-            {{- end }}
-            {{- include "r4.env" (list . $own) | nindent 12 }}
+            {{- include "r4.env" (list . (merge $own (include "r4.accessVariables" . | fromYaml))) | nindent 12 }}
+            {{- include "r4.accessSecrets" . | trim | nindent 12 }}
             - name: R4_MONGODB_URI
               valueFrom:
                 secretKeyRef:

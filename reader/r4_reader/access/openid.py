@@ -85,7 +85,7 @@ def _provider(settings: Settings) -> Iterator[_Client]:
             },
         )
     except (AuthlibBaseError, JoseError, httpx2.HTTPError, ValueError, RuntimeError) as error:
-        log.warning("Signing in at %s failed: %r", settings.issuer, error)
+        log.warning("Signing in at %s failed. %s: %s", settings.issuer, type(error).__name__, error)
         fault = "could not be reached" if isinstance(error, httpx2.TransportError) else "gave an answer that R4 refused"
         raise ProviderError(
             f"{host_of(settings.issuer)} {fault}. Try again; if it goes on, the server’s log says why."

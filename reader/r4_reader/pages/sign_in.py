@@ -103,7 +103,10 @@ def sign_up(visit: Anyone, csrf: Text = "", back: Text = "/") -> Response:
         # As after a double click. If they are not signed in after all, that page asks them to.
         return visit.go_to(back)
     check_csrf(visit, csrf)
-    return _enter(visit, _accounts(visit).sign_up(newcomer), back)
+    try:
+        return _enter(visit, _accounts(visit).sign_up(newcomer), back)
+    except RefusedError as refusal:
+        return _form(visit, back, refusal.status, str(refusal))
 
 
 @router.post("/sign-in/cancel")
