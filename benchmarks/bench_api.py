@@ -1,23 +1,19 @@
 """Fifty clients read and write through the API, without retries, while the stages run against the same server."""
 
 import asyncio
-import socket
-import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import httpx
 import numpy as np
 
 from benchmarks.harness import R4, Figure, Options, timed
-from benchmarks.live_server import live_server
+from benchmarks.live_server import live_server, mongodb
 from benchmarks.newsroom import Newsroom, open_newsroom
 from r4_common import clock
 from r4_common.knowledge import NativeKnowledge, connect
@@ -38,7 +34,7 @@ class _Tally:
 
 def measure(options: Options) -> Iterator[Figure]:
     yield _load("SQLite", options, {})
-    with _mongodb(options.input("mongod"), options.scratch) as uri:
+    with mongodb(options.input("mongod"), options.scratch) as uri:
         yield _load("MongoDB", options, {"R4_MONGODB_URI": uri})
 
 
@@ -124,16 +120,3 @@ def _lost(knowledge: NativeKnowledge, tally: _Tally) -> int:
         knowledge.as_reader(reader).config(key, "load") != value for (reader, key), value in tally.configs.items()
     )
     return len(tally.reactions - stored) + wrong
-
-
-@contextmanager
-def _mongodb(program: Path, folder: Path) -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (folder / "mongod").mkdir()
-    options = f"--bind_ip 127.0.0.1 --port {port} --nounixsocket --wiredTigerCacheSizeGB 0.5".split()
-    with subprocess.Popen([program, "--dbpath", folder / "mongod", *options], stdout=subprocess.DEVNULL) as server:
-        try:
-            yield f"mongodb://127.0.0.1:{port}/r4"
-        finally:
-            server.terminate()

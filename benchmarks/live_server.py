@@ -1,4 +1,4 @@
-"""`r4 serve` in a process of its own, for benchmarks whose stages need a server."""
+"""`r4 serve` and MongoDB in processes of their own, for benchmarks that need a server."""
 
 import os
 import socket
@@ -26,6 +26,19 @@ def live_server(home: Path, variables: Mapping[str, str] | None = None) -> Itera
                     raise RuntimeError("r4 serve did not start")
                 time.sleep(0.1)
             yield {"R4_HOME": str(home), "KNOWLEDGE_BASE_API_URL": f"http://127.0.0.1:{address[1]}"}
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def mongodb(program: Path, folder: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (folder / "mongod").mkdir()
+    options = f"--bind_ip 127.0.0.1 --port {port} --nounixsocket --wiredTigerCacheSizeGB 0.5".split()
+    with subprocess.Popen([program, "--dbpath", folder / "mongod", *options], stdout=subprocess.DEVNULL) as server:
+        try:
+            yield f"mongodb://127.0.0.1:{port}/r4"
         finally:
             server.terminate()
 

@@ -15,8 +15,12 @@ from hypothesis import strategies as st
 
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
+from r4_common.stage import run_stage
 from r4_embedding import encoder as encoding
 from r4_embedding.encoder import MAX_TEXT_CHARACTERS, Encoder, article_text, load_encoder
+from r4_embedding.encoder_cache import cached_copy
+from r4_rank.stage import STAGE as RANK
+from support.reading import article, offer
 
 TEXTS = [
     "A late goal wins the cup final",
@@ -82,12 +86,26 @@ def test_the_default_encoder_agrees_with_the_original_and_spans_languages():
     assert like_the_first[1:3].min() > like_the_first[3:].max() + 0.2
 
 
+def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(knowledge):
+    whole, texts = load("bert_v3"), [*TEXTS, "Ｚürich ﬁords, l’été <mask>x</s>y \U0001fae8\u0378 ภาษาไทย", "\u200b"]
+    assert (Encoder(cached_copy(knowledge.settings, texts)).encode(texts) == whole.encode(texts)).all()
+
+    titles = ["Sourdough needs a night to rise", "The telescope sees a distant galaxy", "Keeper saves two penalties"]
+    pairs = enumerate(zip(titles, whole.encode(titles), strict=True))
+    offer(knowledge, [article("law", number, title=title, vector=vector) for number, (title, vector) in pairs])
+    run_stage(RANK, knowledge, force=True)
+    knowledge.add_preference("interests", "Astronomie")
+    first = knowledge.listed(1)[0]
+    assert (first.article.title, first.reason.kind) == (titles[1], "interest")
+
+
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
 def test_a_folder_gets_a_faithful_int8_copy(pooling, tmp_path, cache):
     folder = save_tiny_model(tmp_path / "model", pooling)
     fast = load(folder, **cache)
     assert fast.runtime.name == "int8 on cpu"
     assert cosines(fast, load(folder, R4_PLAIN_ENCODER="true")).min() > 0.99
+    assert cosines(fast, Encoder(cached_copy(settings_of(folder, **cache), TEXTS))).min() > 0.9999
 
 
 @pytest.mark.parametrize("kind", [{"pooling": "max"}, {"hidden_act": "relu"}, {"is_decoder": True}])

@@ -174,7 +174,7 @@ def test_a_damaged_state_is_named_and_costs_no_version(knowledge, registry):
     with registry.locked():
         registry.record_attempt(NOW, Model("first", [], NOW, NOW, 9))
         (registry.folder / "state.json").write_text("")
-        assert "scored by prior, as the record" in run_stage(RANK, knowledge, force=True).summary
+        assert "scored by the built-in formula, as the record" in run_stage(RANK, knowledge, force=True).summary
         assert registry.record_attempt(NOW, Model("second", [], NOW, NOW, 9)) == 2
     assert registry.load(1).trees == "first"
 

@@ -20,8 +20,9 @@ def with_vectors(scope: Scope, rows: Sequence[Row], unnamed_too: bool = True) ->
 def add_vectors(scope: Scope, pairs: list[tuple[Row, Article]], unnamed_too: bool = True) -> list[tuple[Row, Article]]:
     models = [scope.model, scope.unnamed_model] if unnamed_too else [scope.model]
     for kind, name in _FIELD_OF_KIND.items():
-        found = articles.vectors_of(scope, (row["entry"] for row, _ in pairs), models, kind)
-        for row, article in pairs:
+        lacking = [(row, article) for row, article in pairs if getattr(article, name) is None]
+        found = articles.vectors_of(scope, (row["entry"] for row, _ in lacking), models, kind)
+        for row, article in lacking:
             if vector := found.get(row["entry"]):
                 setattr(article, name, vectors.from_bytes(vector))
     return pairs

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 
 from r4_common.records import Activity, Article, Candidate, Impression
-from r4_knowledge.rules import articles, encoding, inbox, showings
+from r4_knowledge.rules import encoding, inbox, showings
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Where, one_of
 from r4_knowledge.tables import ENTRIES, INBOX
@@ -21,18 +21,18 @@ IMPRESSION_COLUMNS = ["integer_id", *_ARTICLE_COLUMNS, *_DEEDS]
 ACTIVITY_COLUMNS = ["integer_id", *_SHARED_DEEDS]
 
 
-def candidates(scope: Scope, rows: Sequence[Row], describe: Describe = articles.described) -> list[Candidate]:
+def candidates(scope: Scope, rows: Sequence[Row], describe: Describe = encoding.with_vectors) -> list[Candidate]:
     """Without the copies of a lead that was marked read, which stay folded under it."""
     marked = inbox.marked_among(scope, {row["story"] for row in rows} - {""})
-    pairs = encoding.add_vectors(scope, describe(scope, [row for row in rows if row["story"] not in marked]))
+    pairs = describe(scope, [row for row in rows if row["story"] not in marked])
     return [Candidate(row["entry"], article, row["prerank_score"]) for row, article in pairs]
 
 
-def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = articles.described) -> list[Impression]:
+def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = encoding.with_vectors) -> list[Impression]:
     shown_at = showings.times(scope, rows)
     return [
         Impression(article, shown_at[row["integer_id"]], **{name: row[name] for name in _DEEDS})
-        for row, article in encoding.add_vectors(scope, describe(scope, rows))
+        for row, article in describe(scope, rows)
     ]
 
 

@@ -7,10 +7,9 @@ import numpy as np
 from r4_common import clock, vectors, words
 from r4_common.profile import Interest, Profile
 from r4_common.profile.stored import INTERIM_KEY, load_interim_interests, load_learnt_profile, profile_text
-from r4_common.settings import Settings
 from r4_common.vectors import Floats, unit
 from r4_embedding.encoder import Encoder
-from r4_knowledge.rules import articles, config, freshness
+from r4_knowledge.rules import articles, config, freshness, indexing, searching
 from r4_knowledge.scope import Scope
 from r4_knowledge.tables import CANDIDATES
 from r4_server.live.source import StoreSource
@@ -26,8 +25,10 @@ def give_vectors(scope: Scope, source: StoreSource, has_its_encoder: bool) -> li
     wanted = [text for text in source.preferences().interests if text not in learnt]
     before = {item.label: item for item in load_interim_interests(source)}
     new = [text for text in wanted if text not in before][-_MOST_NEW:]
-    matches = {text: _holding(scope, text) for text in new}
-    encoded = _encoded(scope.settings, new) if new and has_its_encoder else {}
+    if new:
+        indexing.catch_up(scope.store)
+    matches = {text: _matching(scope, text) for text in new}
+    encoded = _encoded(scope, new) if new and has_its_encoder else {}
     interests = [before[text] for text in wanted if text in before] + [
         Interest(text, 1.0, vector, "typed", since=clock.now())
         for text in new
@@ -40,21 +41,27 @@ def give_vectors(scope: Scope, source: StoreSource, has_its_encoder: bool) -> li
     return [entry for entries in matches.values() for entry in entries]
 
 
-def _encoded(settings: Settings, texts: Sequence[str]) -> dict[str, Floats]:
-    """Empty where the stages have left no int8 copy."""
+def _matching(scope: Scope, text: str) -> list[str]:
+    """The articles with all its words, or else with its longest, which is most often the subject."""
+    longest = max(words.words(text), key=len, default="")
+    return searching.best(scope, text, _MATCHES) or searching.best(scope, longest, _MATCHES)
+
+
+def _encoded(scope: Scope, texts: Sequence[str]) -> dict[str, Floats]:
+    """Empty where the stages have left no int8 copy of the encoder that made the candidates' vectors."""
     from r4_embedding.encoder_cache import cached_copy
 
-    runtime = None if settings.plain_encoder else cached_copy(settings, texts)
-    return dict(zip(texts, Encoder(runtime).encode(texts), strict=True)) if runtime else {}
+    some = (row["entry"] for row in scope.store.find(CANDIDATES, scope.own, ["entry"], limit=10))
+    lengths = {
+        len(vectors.from_bytes(each)) for each in articles.vectors_of(scope, some, [scope.model], "feed").values()
+    }
+    runtime = None if scope.settings.plain_encoder else cached_copy(scope.settings, texts)
+    if not runtime or runtime.dimension not in lengths:
+        return {}
+    return dict(zip(texts, Encoder(runtime).encode(texts), strict=True))
 
 
 def _stand_in(scope: Scope, matches: Sequence[str]) -> Floats | None:
     """The mean of the articles that best match its words."""
     packed = articles.vectors_of(scope, matches[:_MATCHES_OF_A_STAND_IN], [scope.model], "feed").values()
     return unit(unit(np.array([vectors.from_bytes(each) for each in packed])).mean(axis=0)) if packed else None
-
-
-def _holding(scope: Scope, text: str) -> list[str]:
-    titles = articles.titles(scope, scope.store.find(CANDIDATES, scope.own, ["entry", "feed_url"]))
-    wanted = set(words.phrase(text))
-    return [entry for entry, title in titles.items() if wanted <= set(words.phrase(title))][:_MATCHES]

@@ -7,16 +7,19 @@ from r4_knowledge.rules import freshness
 from r4_knowledge.scope import Scope
 from r4_rank.work import Others, load_others, rank_for
 from r4_server.live import admission, interests
+from r4_server.live.articles import ArticleCache
 from r4_server.live.source import StoreSource
 
 _SECONDS_OF_A_CROWD = 300
+_READERS_KEPT = 8
 
 
 class Refresh:
-    """Keeps the crowd for a while, as it is slow to load and the same for all readers."""
+    """Keeps for a while what is slow to load. No act changes any of it."""
 
     def __init__(self) -> None:
         self._others: dict[str, tuple[int, Others]] = {}
+        self._articles: dict[tuple[str, str, str], ArticleCache] = {}
 
     def __call__(self, scope: Scope) -> None:
         if not (state := freshness.read(scope)).is_stale:
@@ -25,7 +28,7 @@ class Refresh:
         settings = replace(scope.settings, source=scope.source, model_name=state.model)
         has_its_encoder = state.model == scope.settings.model_name
         scope = replace(scope, settings=settings, model=state.model)
-        source = StoreSource(scope)
+        source = StoreSource(scope, self._articles_of(scope))
         if state.needs_admission:
             matches = interests.give_vectors(scope, source, has_its_encoder)
             admission.admit(scope, state, matches)
@@ -33,6 +36,14 @@ class Refresh:
         rank_for(source, self._others_of(source))
         # Without candidates rank stores nothing, and the list is up to date all the same.
         source.place([], acts)
+
+    def _articles_of(self, scope: Scope) -> ArticleCache:
+        key = scope.reader, scope.source, scope.model
+        # A new dictionary each time, since another thread may be reading the old one.
+        kept = {name: cache for name, cache in self._articles.items() if not cache.is_expired}
+        cache = kept.pop(key, None) or ArticleCache()
+        self._articles = dict([*kept.items(), (key, cache)][-_READERS_KEPT:])
+        return cache
 
     def _others_of(self, source: StoreSource) -> Others:
         name, now = source.settings.source, clock.now()

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from r4_common.batches import batches
 from r4_common.preferences import Preferences
-from r4_common.records import Activity, Article, Candidate, Impression, Placement
+from r4_common.records import Activity, Candidate, Impression, Placement
 from r4_common.settings import Settings
-from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers, versions
+from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Table, Where, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
+from r4_server.live.articles import ArticleCache
 
 MOST_CANDIDATES = 4000
 _TOP_OF_THE_LIST = 500
@@ -18,12 +19,11 @@ _LATEST_READS = 600
 _LATEST_DISLIKES = 200
 _FIRST_PAGES = 200
 _ROWS_PER_WRITE = 250
-_RANKED_BY = ("id", "title", "summary", "keywords", "published_at", "created_at", "undated", "reading_seconds")
 
 
 class StoreSource:
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+    def __init__(self, scope: Scope, articles: ArticleCache) -> None:
+        self._scope, self._articles = scope, articles
         self.settings: Settings = scope.settings
         self.reader = scope.reader
         self._candidates: list[str] = []
@@ -44,7 +44,7 @@ class StoreSource:
         if len(rows) == MOST_CANDIDATES:
             rows |= self._highest(CANDIDATES, evidence.OPEN, columns, "score", _TOP_OF_THE_LIST)
         self._candidates = list(rows)
-        return evidence.candidates(self._scope, _oldest_first(rows), _described)
+        return evidence.candidates(self._scope, _oldest_first(rows), self._articles.with_vectors)
 
     def impressions(self) -> list[Impression]:
         """The latest, and those of the candidates that were handed out."""
@@ -55,7 +55,7 @@ class StoreSource:
             rows |= self._highest(IMPRESSIONS, {"closed": True}, columns, "changed_at", _LATEST_READS)
             disliked = {"closed": True, "less_at": Is(">", 0)}
             rows |= self._highest(IMPRESSIONS, disliked, columns, "less_at", _LATEST_DISLIKES)
-        return evidence.impressions(scope, _oldest_first(rows | latest), _described)
+        return evidence.impressions(scope, _oldest_first(rows | latest), self._articles.with_vectors)
 
     def activity(self, since: int = 0) -> list[Activity]:
         scope = self._scope
@@ -102,11 +102,6 @@ class StoreSource:
         scope = self._scope
         rows = scope.store.scan(table, {**scope.own, **where}, ["integer_id", *columns], [f"-{by}"], limit)
         return {row["entry"]: row for row in rows}
-
-
-def _described(scope: Scope, rows: Sequence[Row]) -> list[tuple[Row, Article]]:
-    pairs = versions.told(scope, rows, _RANKED_BY)
-    return [(row, Article(row["url"], feed_url=row["feed_url"], **told)) for row, told in pairs]
 
 
 def _oldest_first(rows: dict[str, Row]) -> list[Row]:
