@@ -1,6 +1,6 @@
 """How long the reader's pages take over HTTP, from a whole `r4 serve`.
 
-It needs no input. With `--input mongod=PROGRAM` the store is MongoDB.
+It needs no input. With `--input mongod=PROGRAM` it runs on MongoDB too.
 """
 
 import html
@@ -18,6 +18,7 @@ import httpx
 import numpy as np
 
 from benchmarks.harness import R4, Figure, Options
+from benchmarks.live_server import mongodb
 from r4_cli.session import open_knowledge
 from r4_common import clock, vectors
 from r4_common.batches import batches
@@ -32,9 +33,16 @@ _NEXT = re.compile('rel="next" href="([^"]+)"')
 
 
 def measure(options: Options) -> Iterator[Figure]:
+    yield from _measure("SQLite", options, {})
+    if "mongod" in options.inputs:
+        with mongodb(options.input("mongod"), options.scratch) as uri:
+            yield from _measure("MongoDB", options, {"R4_MONGODB_URI": uri})
+
+
+def _measure(store: str, options: Options, variables: dict[str, str]) -> Iterator[Figure]:
     sizes = (30, 3000, 1000, 300) if options.quick else (300, 100_000, 20_000, 3000)
     requests = 30 if options.quick else 200
-    variables = {"R4_HOME": str(options.scratch), "R4_TOKEN": _TOKEN}
+    variables |= {"R4_HOME": str(options.scratch / store), "R4_TOKEN": _TOKEN}
     ids = _fill(Settings.from_environment(variables), *sizes)
     load = "{:,} feeds, {:,} articles, {:,} impressions, {:,} listed".format(*sizes)
 
@@ -51,7 +59,7 @@ def measure(options: Options) -> Iterator[Figure]:
                 ours < _TARGET_MILLISECONDS if target else None,
             )
 
-        yield figure(f"List page; {load}", ["/"] * requests, target=True)
+        yield figure(f"For you; {store}, {load}", ["/"] * requests, target=True)
         began = time.perf_counter()
         browser.get("/browse").raise_for_status()
         yield Figure("First Browse ever, which fills the inbox", f"{time.perf_counter() - began:.1f} s")

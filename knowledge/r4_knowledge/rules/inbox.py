@@ -7,6 +7,7 @@ browses costs nothing. Call `catch_up` before reading `INBOX`.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from r4_common import clock
 from r4_common.batches import batches
 from r4_knowledge.rules import freshness, versions
 from r4_knowledge.scope import Scope
@@ -104,11 +105,12 @@ def _file(scope: Scope, listed: Sequence[Row], added_at: Mapping[str, int]) -> N
     for row, told in versions.told(scope, unfiled, ["integer_id", "published_at", "created_at"]):
         entry, feed_url = row["entry"], row["feed_url"]
         first = first_of.setdefault(entry, {"feed_url": feed_url, "marked": ""})
+        arrived_at = max(row.get("created_at", told["created_at"]), added_at[feed_url])
         rows.append(
             scope.own
             | {"entry": entry, "feed_url": feed_url, "number": told["integer_id"], "marked": first["marked"]}
             | {"published_at": told["published_at"] or told["created_at"]}
-            | {"arrived_at": max(row.get("created_at", told["created_at"]), added_at[feed_url])}
+            | {"arrived_at": arrived_at, "changed_at": arrived_at}
             | {"unread": not first["marked"] and not _was_read(states.get(entry))}
             | {"repeats": "" if first["feed_url"] == feed_url else first["feed_url"]}
         )
@@ -123,10 +125,11 @@ def _settle(scope: Scope, entries: Sequence[str], impressions: Mapping[str, Row]
     store, marked = scope.store, marked_among(scope, entries)
     read = marked | {entry for entry in entries if _was_read(impressions.get(entry))}
     closed = marked | {entry for entry in entries if impressions.get(entry, IMPRESSIONS.columns)["closed"]}
-    for table, column, true in ((INBOX, "unread", set(entries) - read), (CANDIDATES, "closed", closed)):
-        for value, which in ((True, true), (False, set(entries) - true)):
-            if which:
-                store.update(table, scope.own | {"entry": one_of(which)}, {column: value})
+    for value, which in ((True, set(entries) - read), (False, read)):
+        others = scope.own | {"entry": one_of(which), "unread": Is("!=", value)}
+        store.update(INBOX, others, {"unread": value, "changed_at": clock.now()})
+    for value, which in ((True, closed), (False, set(entries) - closed)):
+        store.update(CANDIDATES, scope.own | {"entry": one_of(which)}, {"closed": value})
     if recount:
         _recount(scope, store.values(INBOX, "feed_url", scope.own | {"entry": one_of(entries)}))
 
