@@ -62,7 +62,8 @@ INBOX = Table(
         ("entry",),
         ("reader", "source", "feed_url", "published_at", "number"),
         ("reader", "source", "unread", "feed_url", "published_at", "number"),
-        ("reader", "source", "published_at", "number"),
+        # SQLite walks this one for its order even where few rows match, so it holds what they are chosen by.
+        ("reader", "source", "published_at", "number", "unread", "feed_url"),
     ),
 )
 

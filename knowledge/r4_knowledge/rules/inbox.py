@@ -49,7 +49,8 @@ def mark(scope: Scope, entries: Collection[str], act: str) -> None:
     with scope.store.transaction():
         for batch in batches(entries, _BATCH):
             these = scope.own | {"entry": one_of(batch)}
-            scope.store.update(INBOX, these | ({"unread": True} if act else {}), {"marked": act})
+            # Asked as an equality, SQLite would walk the index of all that is unread.
+            scope.store.update(INBOX, these | ({"unread": Is("!=", False)} if act else {}), {"marked": act})
             _settle(scope, batch, scope.store.by(IMPRESSIONS, "entry", these, _STATE), recount=False)
         _recount(scope, scope.store.values(INBOX, "feed_url", scope.own | {"entry": one_of(entries)}))
         freshness.note_marks(scope, entries, is_read=bool(act))
