@@ -34,20 +34,25 @@ class Preferences:
         return None
 
     def _muted_word(self, title: str) -> str | None:
-        text = list(map(words.terms, words.words(title)))
+        text = words.terms_in(title)
         for first in ("", *(term for terms in text for term in terms)):
-            for word, phrase in self._by_first_term.get(first, ()):
+            for word, phrase, literal in self._by_first_term.get(first, ()):
                 has_words = not phrase or next(words.places(phrase, text), None) is not None
-                # ".net" and "[ad]" do not mean "net" and "ad", and ":-)" has no words at all.
-                signs_count = not phrase or word.startswith(_SIGNS_BEFORE) or word.endswith(_SIGNS_AFTER)
-                if has_words and (not signs_count or words.folded(word) in words.folded(title)):
+                if has_words and literal in words.folded(title):
                     return word
         return None
 
     @cached_property
-    def _by_first_term(self) -> dict[str, list[tuple[str, words.Phrase]]]:
+    def _by_first_term(self) -> dict[str, list[tuple[str, words.Phrase, str]]]:
         mutes = defaultdict(list)
         for word in filter(words.folded, self.muted_words):
-            phrase = words.phrase(word)
-            mutes[phrase[0] if phrase else ""].append((word, phrase))
+            phrase, literal = word_mute(word)
+            mutes[phrase[0] if phrase else ""].append((word, phrase, literal))
         return mutes
+
+
+def word_mute(typed: str) -> tuple[words.Phrase, str]:
+    """The words that a title must hold, and what it must hold to the letter: ".net" is not "net", ":-)" is no word."""
+    phrase = words.phrase(typed)
+    signs_count = not phrase or typed.startswith(_SIGNS_BEFORE) or typed.endswith(_SIGNS_AFTER)
+    return phrase, words.folded(typed) if signs_count else ""

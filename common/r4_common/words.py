@@ -74,12 +74,16 @@ def terms(word: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([whole, *parts]))
 
 
+def terms_in(text: str) -> list[tuple[str, ...]]:
+    return list(map(terms, words(text)))
+
+
 def phrase(text: str) -> Phrase:
-    return tuple(terms(word)[0] for word in words(text))
+    return tuple(found[0] for found in terms_in(text))
 
 
 def places(wanted: Phrase, text: Sequence[tuple[str, ...]]) -> Iterator[int]:
-    """Where a phrase begins among the `terms` of a text's words."""
+    """Where a phrase begins in the `terms_in` a text."""
     first = wanted[0]
     for start in [start for start, found in enumerate(text) if first in found]:
         following = text[start : start + len(wanted)]

@@ -144,22 +144,25 @@ def test_why_follows_an_article_through_the_stages(knowledge):
         standing = knowledge.standing(link(name))
         return standing.stage, standing.verdict
 
-    assert stands("a") == ("sync", "None of your feeds has delivered this address, or it has passed retention.")
+    assert stands("a") == (
+        "sync",
+        "None of your feeds has delivered this address, or it is older than R4 keeps articles.",
+    )
     deliver(knowledge, "a", "b", "c", "d")
     assert stands("a")[0] == "sync"
     knowledge.mark_packaged(knowledge.unpackaged(10))
-    assert stands("a") == ("recall", "It is synced, and waits for recall's next run.")
+    assert stands("a") == ("recall", "It has arrived. The next run decides whether it comes on your list.")
     knowledge.record_drops("prerank", {"it scored too low": [link("d")]})
-    assert stands("d") == ("prerank", "Dropped by prerank: it scored too low.")
+    assert stands("d") == ("prerank", "Left off the list: it scored too low.")
     shortlist(knowledge, "a", "b", "c")
     assert stands("a")[0] == "rank"
     a, b, c = (candidate.id for candidate in knowledge.candidates())
     knowledge.place(
         [Placement(a, 3, "prior"), Placement(b, 2, "prior", story=a), Placement(c, 1, "prior", dropped="old")]
     )
-    assert stands("a") == ("list", "It is number 1 of 1 on your list, scored by prior.")
+    assert stands("a") == ("list", "It is number 1 of 1 on your list.")
     assert "Folded under the same story, “About a”" in stands("b")[1]
-    assert stands("c") == ("rank", "Dropped by rank: old.")
+    assert stands("c") == ("rank", "Left off the list: old.")
     assert [source.url for source in knowledge.listed(5)[0].other_sources] == [link("b")]
     knowledge.give_feedback([Feedback(link("a"), "star")])
     assert stands("a") == ("reader", "Off the list: you starred it.")

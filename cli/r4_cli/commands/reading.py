@@ -52,14 +52,18 @@ def feedback(
     """Record what you did with an article."""
     with open_knowledge(user) as knowledge:
         knowledge.give_feedback([Feedback(url, reaction.value)])
-    log.info("Recorded. The next `r4 run` learns from it.")
+    log.info("Recorded. Your list learns from it.")
 
 
 @app.command()
-def why(url: str, user: UserOption = None, as_json: JsonOption = False) -> None:
-    """Say where an article stands, or at which stage and for what cause it was dropped."""
+def why(
+    url: Annotated[list[str], typer.Argument(metavar="ADDRESS_OR_TITLE")],
+    user: UserOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say where an article stands on your list, or why it was left off."""
     with open_knowledge(user) as knowledge:
-        standing = knowledge.standing(url)
+        standing = knowledge.standing(" ".join(url))
     if as_json:
         print_json(standing)
     else:

@@ -37,7 +37,7 @@ _KIND: dict[Muted, PreferenceKind] = {
 def add_interest(words: Words, user: UserOption = None) -> None:
     """Add an interest in your own words, in any language."""
     with open_knowledge(user) as knowledge:
-        log.info("Added “%s”. The next `r4 run` uses it.", knowledge.add_preference("interests", " ".join(words)))
+        log.info("Added “%s”.", knowledge.add_preference("interests", " ".join(words)))
 
 
 @interests.command("remove")
@@ -71,7 +71,7 @@ def _add_mute(what: Muted, value: str, user: str | None) -> None:
 
 @mute.command()
 def word(words: Words, user: UserOption = None) -> None:
-    """Mute a word or phrase in titles."""
+    """Mute a word or phrase in titles; or several, with commas between them."""
     _add_mute(Muted.WORD, " ".join(words), user)
 
 
@@ -92,7 +92,7 @@ def remove_mute(what: Muted, words: Words, user: UserOption = None) -> None:
     """Take a mute back."""
     with open_knowledge(user) as knowledge:
         knowledge.remove_preference(_KIND[what], " ".join(words))
-    log.info("Removed. The next `r4 run` brings its articles back.")
+    log.info("Removed.")
 
 
 @mute.command("list")

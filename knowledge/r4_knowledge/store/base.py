@@ -1,7 +1,7 @@
 """What a store does: keyed rows in declared tables. Rules live above it, once for both stores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -83,7 +83,7 @@ class Store(ABC):
         order: Sequence[str] = (),
         limit: int | None = None,
         offset: int = 0,
-    ) -> Iterator[Row]:
+    ) -> Generator[Row]:
         """No `columns` means all. In `order`, `-name` is descending."""
 
     @abstractmethod

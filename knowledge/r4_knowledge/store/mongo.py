@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -70,7 +70,7 @@ class MongoStore(Store):
         order: Sequence[str] = (),
         limit: int | None = None,
         offset: int = 0,
-    ) -> Iterator[Row]:
+    ) -> Generator[Row]:
         if limit == 0:  # which MongoDB takes for no limit
             return
         projection = {"_id": False} | dict.fromkeys(columns or table.columns, True)

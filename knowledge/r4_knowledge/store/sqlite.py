@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
@@ -84,7 +84,7 @@ class SqliteStore(Store):
         order: Sequence[str] = (),
         limit: int | None = None,
         offset: int = 0,
-    ) -> Iterator[Row]:
+    ) -> Generator[Row]:
         names = list(dict.fromkeys(columns or table.columns))
         decoders = [(name, decode) for name in names if (decode := _DECODERS.get(type(table.columns[name])))]
         condition, values = _condition(where)

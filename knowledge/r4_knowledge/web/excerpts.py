@@ -39,7 +39,7 @@ def added(scope: Scope, cards: Sequence[Card], typed: str) -> list[Card]:
 def of(text: str, phrases: Sequence[Phrase]) -> Excerpt:
     """Around the first place where most of the phrases stand close together. Empty if none is there."""
     text = unicodedata.normalize("NFC", text)
-    terms = list(map(words.terms, words.words(text)))
+    terms = words.terms_in(text)
     starts_of = {phrase: list(words.places(phrase, terms)) for phrase in phrases}
     tried = sorted(start for starts in starts_of.values() for start in starts[:_PLACES_TRIED])
     if not tried:

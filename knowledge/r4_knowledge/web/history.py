@@ -1,6 +1,7 @@
 """What a reader opened, starred or turned down, latest first, with search."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import closing
 from itertools import islice
 
 from r4_common.web_records import HistoryPage
@@ -11,6 +12,7 @@ from r4_knowledge.tables import IMPRESSIONS
 from r4_knowledge.web import cards, excerpts
 
 _DIGITS = 11
+"""Of the time, with which a place in History begins. The entry's id follows."""
 
 
 def selected(scope: Scope, starred: bool) -> Row:
@@ -20,20 +22,17 @@ def selected(scope: Scope, starred: bool) -> Row:
 def page(scope: Scope, starred: bool, query: str, before: str, limit: int) -> HistoryPage:
     if query := query.strip():
         indexing.catch_up(scope.store)
+    time, where = "starred_at" if starred else "acted_at", selected(scope, starred)
     with scope.store.snapshot():
-        places = (place for place in _places(scope, starred) if not before or place < before)
-        if query:
-            place_of = {place[_DIGITS:]: place for place in places}
-            places = iter(sorted(map(place_of.__getitem__, searching.matching(scope, query, place_of)), reverse=True))
-        first = list(islice(places, limit + 1))
+        with closing(scope.store.scan(IMPRESSIONS, where, [time, "entry"], [f"-{time}", "-entry"])) as rows:
+            places = (f"{row[time]:0{_DIGITS}}{row['entry']}" for row in rows)
+            earlier = (place for place in places if not before or place < before)
+            first = list(islice(_matching(scope, list(earlier), query) if query else earlier, limit + 1))
         found = cards.of(scope, [place[_DIGITS:] for place in first[:limit]])
-        return HistoryPage(
-            excerpts.added(scope, found, query) if query else found, first[limit - 1] if len(first) > limit else ""
-        )
+        following = first[limit - 1] if len(first) > limit else ""
+        return HistoryPage(excerpts.added(scope, found, query) if query else found, following)
 
 
-def _places(scope: Scope, starred: bool) -> Iterator[str]:
-    """Texts that sort by time, and end with the entry's id. Rows are read only as far as the caller goes."""
-    time = "starred_at" if starred else "acted_at"
-    rows = scope.store.scan(IMPRESSIONS, selected(scope, starred), [time, "entry"], [f"-{time}", "-entry"])
-    return (f"{row[time]:0{_DIGITS}}{row['entry']}" for row in rows)
+def _matching(scope: Scope, places: Sequence[str], query: str) -> list[str]:
+    found = set(searching.matching(scope, query, [place[_DIGITS:] for place in places]))
+    return [place for place in places if place[_DIGITS:] in found]
