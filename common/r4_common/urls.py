@@ -13,10 +13,9 @@ _DEFAULT_PORT = {"http": ":80", "https": ":443"}
 _ESCAPE = re.compile(r"%[0-9a-f]{2}", re.IGNORECASE)
 _LOGIN = re.compile(r"\A([^/?#]*://)([^/?#]*)@")
 _MASK = re.compile(r"login-[0-9a-f]{24}")
-# What people type may lack the scheme, and may have a slash or a # in the password.
-_LOGIN_IN_TEXT = re.compile(
-    r"(?<=://)(?:[^\s/?#:\[]*:(?!\d+[/?#])\S{0,500}|[^\s/?#]+)@|(?<![^\s'\"<(])[^\s/:'\"<(]+:(?!//|\d+/)\S{1,500}@"
-)
+# What people type may lack the scheme, and may have any character in the password. A port is no password.
+_NAME_AND_PASSWORD = r"""[^\s/?#:\['"<(]{0,200}:(?!//|\s|\d+[/?#:\s]).{0,500}@"""
+_LOGIN_IN_TEXT = re.compile(rf"""(?<=://)(?:{_NAME_AND_PASSWORD}|[^\s/?#]+@)|(?<![^\s'"<(]){_NAME_AND_PASSWORD}""")
 HIDDEN_LOGIN = "***"
 
 

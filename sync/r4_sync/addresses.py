@@ -10,7 +10,7 @@ MAX_URL_LENGTH = 2000
 _FEED_SCHEME = re.compile(r"\A(?:feed|itpc|pcast):(?://)?", re.IGNORECASE)
 _HOST_FIRST = re.compile(r"(?:localhost|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:\d)|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|\Z)", re.I)
 _LOGIN_FIRST = re.compile(
-    r"(https?://|(?!mailto:|[\w+.-]+://))([^\s/?#:]+:(?!\d+[/?#]).*?)@(?=[^@/?#]+(?:[/?#]|\Z))", re.I
+    rf"(https?://|(?!mailto:|[\w+.-]+://))([^\s/?#:\[]+:(?!\d+[/?#]).*?)@(?={_HOST_FIRST.pattern})", re.IGNORECASE
 )
 _LOCAL_HOST = re.compile(r"localhost\b|[\d.]+(?:[:/]|\Z)|\[|[^/]*:(?!443\b)\d")
 
@@ -21,7 +21,7 @@ def typed_url(text: str) -> str:
     if len(address) > MAX_URL_LENGTH or not address.isprintable():
         return ""
     scheme = login = ""
-    if (found := _LOGIN_FIRST.match(address)) and "[" not in found[2][:1]:
+    if found := _LOGIN_FIRST.match(address):
         # A password is typed as it is, with characters that an address must escape.
         scheme, login, address = found[1], quote(found[2], safe="%:!$&'()*+,;=") + "@", address[found.end() :]
     if not scheme and _HOST_FIRST.match(address):

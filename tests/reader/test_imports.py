@@ -67,7 +67,7 @@ def test_marking_all_as_read_counts_as_skipping(remote, knowledge, r4):
 
 def test_our_own_feed_stands_for_its_originals_and_is_no_source(remote, server, visitor, r4):
     offer(server.knowledge, stories("a", "b"))
-    visitor.submit("/settings/outgoing", action="save")
+    visitor.submit("/settings/outgoing", action="open")
     address = visitor.page("/settings").get_element_by_id("address").value
     entry = feedparser.parse(visitor.get(address).content).entries[0]
     remote.change(remote.add("As it is called there", address, entry.link), read=True, starred=True)

@@ -269,8 +269,9 @@ def browser(server):
         yield browser
 
 
-def outgoing(browser, action="save", per_day=5):
-    reply = browser.submit("/settings/outgoing", action=action, per_day=per_day, back="/settings")
+def outgoing(browser, action="open", per_day=5):
+    handle = "".join(browser.page("/settings").xpath("(//input[@name='handle'])[1]/@value"))
+    reply = browser.submit("/settings/outgoing", action=action, per_day=per_day, handle=handle, back="/settings")
     return parsed(reply).get_element_by_id("address").value
 
 

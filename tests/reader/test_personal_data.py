@@ -21,7 +21,7 @@ def live_a_little(knowledge, name):
     knowledge.add_preference("interests", f"{name}-topic")
     knowledge.set_configs({"note": f"{name}-note"})
     reading = ReaderClient(knowledge)
-    reading.save_outlet(5, new_address=False)
+    reading.open_outlet(5)
     reading.deliver()
     reading.save_connection(Connection(f"https://{name}.example", "miniflux", f"{name}-key"), create=True)
     settings = knowledge.settings

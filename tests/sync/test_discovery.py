@@ -16,7 +16,7 @@ def page(*hrefs):
 
 def test_a_feeds_own_address_stands(web, settings):
     url = web.add_feed("/x.xml", [], "Ex")
-    assert discover(url.removeprefix("http://"), settings) == Subscription(url, "Ex")
+    assert discover(url.removeprefix("http://"), settings) == Subscription(url, feed_title="Ex")
 
 
 def test_the_first_working_feed_is_chosen_and_comments_come_last(web, settings):

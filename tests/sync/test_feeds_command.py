@@ -31,7 +31,7 @@ def test_add_by_site_sync_list_and_remove_by_site(r4, web, encoder):
     url = web.add("/feed", f"<rss><channel><title>[b]Tea</title><link>{web.origin}</link><item><link>/1</link></item>")
     web.add("/", "<html><body>Welcome</body></html>")
     assert r4("feeds", "add", web.origin, "--folder", "Drinks") == f"Added [b]Tea ({url})\n"
-    assert r4("feeds", "add", url).startswith("Already following")
+    assert r4("feeds", "add", url).startswith("You already follow")
     assert listed(r4)[url]["status"] == "new"
     r4("sync")
     assert [listed(r4)[url][name] for name in ("title", "folder", "status", "articles")] == [

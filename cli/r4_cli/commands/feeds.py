@@ -11,6 +11,7 @@ from r4_cli.output import age, print_json, print_table
 from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_common.console import log, printable, progress
 from r4_common.errors import R4Error
+from r4_common.fetch.advice import with_advice
 from r4_common.fetch.errors import FetchError
 from r4_common.knowledge import UnavailableError
 from r4_common.records import Followed, SubscribedFeed, Subscription
@@ -173,7 +174,7 @@ def _status(item: SubscribedFeed) -> str:
 
 
 def _health(item: SubscribedFeed) -> str:
-    return f"{_status(item)}: {item.feed.error}" if item.feed.error else _status(item)
+    return f"{_status(item)}: {with_advice(item.feed.error)}" if item.feed.error else _status(item)
 
 
 def _described(item: SubscribedFeed) -> dict[str, object]:

@@ -1,8 +1,6 @@
 """Upstream's entries."""
 
-import re
 from collections import defaultdict
-from html import unescape
 from itertools import groupby
 from typing import Annotated
 
@@ -12,16 +10,16 @@ from pydantic import BaseModel, Field
 from r4_common import clock
 from r4_common.envelope import ok
 from r4_common.records import FeedItem
+from r4_common.text import visible_text
 from r4_knowledge.caller import SERVICE_ONLY, Caller
 from r4_knowledge.contract import views
-from r4_knowledge.rules import articles, candidates, origins, supplying, versions
+from r4_knowledge.rules import articles, candidates, indexing, origins, supplying, versions
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS
 
 router = APIRouter()
 
-_TAG = re.compile(r"<[^<>]*>")
 _CHARACTERS_TO_ENCODE = 2000
 
 
@@ -58,7 +56,7 @@ class PostedEntry(BaseModel):
         row: Row = {name: articles.packed(html) for name, html in contents.items()}
         if self.full_content is not None:
             # The embedding stage encodes this. Upstream's extractor sends no plain text.
-            row["page_start"] = " ".join(unescape(_TAG.sub(" ", self.full_content)).split())[:_CHARACTERS_TO_ENCODE]
+            row["page_start"] = visible_text(self.full_content)[:_CHARACTERS_TO_ENCODE]
         return {"entry": articles.entry_id(self.url)} | row
 
     def candidate_row(self) -> Row:
@@ -71,8 +69,10 @@ def save_entries(caller: Caller, posted: list[PostedEntry]) -> Response:
     """Inserts or updates by address, keeping omitted fields, and attaches each to its `source`."""
     with caller.store.transaction():
         _save_told(caller, posted)
-        caller.store.put(BODIES, (row for entry in posted if len(row := entry.body_row()) > 1))
-        caller.store.put(ENTRIES, (entry.entry_row() for entry in posted))
+        with_text = [articles.entry_id(entry.url) for entry in posted if entry.full_content is not None]
+        with indexing.changing(caller.store, with_text):
+            caller.store.put(BODIES, (row for entry in posted if len(row := entry.body_row()) > 1))
+            caller.store.put(ENTRIES, (entry.entry_row() for entry in posted))
         for source, alike in groupby(posted, key=lambda entry: entry.source):
             if source:
                 candidates.attach(caller.in_source(source), (entry.candidate_row() for entry in alike))

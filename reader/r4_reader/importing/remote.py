@@ -66,17 +66,19 @@ class Entry:
         return max(self.arrived_at, self.published_at)
 
 
-class Remote(Protocol):
-    def subscriptions(self) -> list[Subscription]: ...
-
-    def entries(self, memory: Memory) -> Iterator[Entry]:
-        """Those whose state may differ from `memory`. It brings up to date what only its own kind of server needs."""
-
+class Backlog(Protocol):
     def folders(self) -> dict[str, str]:
         """Each feed's folder, for the feeds that marking everything as read takes in."""
 
     def unread_since(self, feed_url: str, between: tuple[int, int] | None) -> float:
         """Since when an entry of the feed, published `between` these times, has waited untouched; else infinity."""
+
+
+class Remote(Backlog, Protocol):
+    def subscriptions(self) -> list[Subscription]: ...
+
+    def entries(self, memory: Memory) -> Iterator[Entry]:
+        """Those whose state may differ from `memory`. It brings up to date what only its own kind of server needs."""
 
 
 def feed_item(url: str, title: str, author: str, markup: str, published_at: int) -> FeedItem:

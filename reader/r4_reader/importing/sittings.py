@@ -10,7 +10,7 @@ from itertools import groupby
 from math import inf
 
 from r4_common.clock import DAY, HOUR
-from r4_reader.importing.remote import Entry, Remote
+from r4_reader.importing.remote import Backlog, Entry
 
 SMALLEST_SWEEP = 3
 LARGEST_SITTING = 20
@@ -22,7 +22,7 @@ _SECONDS_OF_ONE_POLL = 60
 Action = list[Entry]
 
 
-def swept(entries: Sequence[Entry], remote: Remote) -> set[str]:
+def swept(entries: Sequence[Entry], remote: Backlog) -> set[str]:
     """The ids of the entries that were marked read without being read."""
     marked = sorted((entry for entry in entries if entry.read and entry.changed_at), key=lambda entry: entry.changed_at)
     leftovers = _Leftovers(marked, remote)
@@ -42,7 +42,7 @@ def swept(entries: Sequence[Entry], remote: Remote) -> set[str]:
 class _Leftovers:
     """What an action left unread: entries that were marked later, or are unread still."""
 
-    def __init__(self, marked: Sequence[Entry], remote: Remote) -> None:
+    def __init__(self, marked: Sequence[Entry], remote: Backlog) -> None:
         self._folder_of, self._unread_since = remote.folders(), cache(remote.unread_since)
         self._marked = defaultdict(list)
         for entry in marked:

@@ -20,7 +20,7 @@ from r4_common.storage import RESTORE, all_places, restore_marker
 from r4_knowledge.keyring import Keyring
 from r4_knowledge.migrations import migrate, newest_format, run_steps, sweep, tables_of
 from r4_knowledge.opening import connect_store, open_store, set_store_aside
-from r4_knowledge.rules import logins
+from r4_knowledge.rules import indexing, logins
 from r4_knowledge.store import transfer
 from r4_knowledge.store.base import Store
 from r4_knowledge.tables import ENTRIES, READERS
@@ -125,6 +125,8 @@ def _restore_tables(store: Store, settings: Settings, dumps: Path, version: int)
                 transfer.load(store, table, dump)
             advance(1)
         run_steps(store, settings, version)
+        # A backup of MongoDB is not of one moment, so its index may be torn.
+        indexing.mend(store)
 
 
 def _restore_files(settings: Settings, unpacked: Path) -> None:
