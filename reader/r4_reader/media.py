@@ -8,7 +8,6 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from r4_common.embeds import frame_for, medium_of_file
-from r4_common.markup import safe_html
 from r4_common.mending import EMBED_CLASS
 from r4_common.records import Article, Enclosure
 from r4_common.urls import is_web_url
@@ -112,10 +111,7 @@ def _player(file: Enclosure) -> Player | None:
 
 
 def _embedded(card: Card) -> list[Enclosure]:
-    if EMBED_CLASS not in card.html:
-        return []
-    links = _EMBED_LINK.findall(safe_html(card.html, card.article.link or card.article.url))
-    is_audio = {unescape(address): bool(label) for address, label in links}
+    is_audio = {unescape(address): bool(label) for address, label in _EMBED_LINK.findall(card.html)}
     return [
         Enclosure(url, medium=medium)
         if (medium := medium_of_file(url))

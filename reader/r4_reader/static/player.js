@@ -120,7 +120,7 @@ class Player {
   // Time is taken from the file and not from a timer, which a locked phone stops.
   advance() {
     const { media } = this;
-    if (media.seeking || !media.readyState || (media.paused && !media.ended)) return;
+    if (media.seeking || !media.readyState || (media.paused && this.#last === null)) return;
     const step = media.currentTime - (this.#last ?? media.currentTime);
     this.#last = media.currentTime;
     if (step <= 0) return;
