@@ -2,50 +2,18 @@
 
 import os
 from email.utils import formatdate
-from urllib.parse import urlsplit
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from r4_common import clock
 from r4_common.records import FeedItem
 from r4_workflows.flows import FLOWS
 from support.commands import r4_serve
-from support.knowledge import serving
 from support.reader import impression_of, offer, stories
-from support.services import program, wait_until
+from support.services import wait_until
 from support.web import Reply
 
 PATIENCE_MILLISECONDS = 240_000
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright:
-        arguments = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=arguments)
-
-
-@pytest.fixture
-def tab(chromium):
-    """Fails the test on a script error, a dialog, or a request beyond loopback."""
-    troubles = []
-    with chromium.new_context(viewport={"width": 1100, "height": 700}) as context:
-        context.set_default_timeout(60_000)
-        expect.set_options(timeout=60_000)
-        tab = context.new_page()
-        tab.on("request", lambda request: urlsplit(request.url).hostname == "127.0.0.1" or troubles.append(request.url))
-        tab.on("pageerror", lambda error: troubles.append(error))
-        tab.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        tab.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
-        yield tab
-    assert not troubles
-
-
-@pytest.fixture
-def origin(server):
-    with serving(server.app) as origin:
-        yield origin
 
 
 def titles(tab):
@@ -136,7 +104,7 @@ def test_the_keyboard_does_it_all(server, origin, tab):
     press("j"), press("s")
     expect(tab.locator("[aria-pressed=true]")).to_have_count(1)
     press("j"), press("l")
-    expect(tab.get_by_text("You will see less like this.")).to_be_visible()
+    expect(tab.get_by_text("You will see less like “b”.")).to_be_visible()
     assert impression_of(server.knowledge, "b").less_at
     press("u")
     expect(tab.locator("a.title:visible")).to_have_count(3)
@@ -153,7 +121,7 @@ def test_the_keyboard_does_it_all(server, origin, tab):
     press("b")
     expect(tab.locator("h1")).to_have_text("For you")
     assert titles(tab) == ["a", "b", "c"]
-    press("2")
+    press("4")
     expect(tab.locator("a.title")).to_have_text(["a"])
 
 
@@ -174,7 +142,18 @@ def test_markup_from_feeds_stays_inert_and_nothing_overflows_a_phone(server, ori
 
     tab.goto(origin)
     assert titles(tab)[0] == hostile
-    for path in ("/", f"/article/{ids[0]}", "/history", "/feeds", "/interests", "/status", "/settings", "/welcome"):
+    for path in (
+        "/",
+        f"/article/{ids[0]}",
+        "/browse",
+        "/search?q=onerror",
+        "/history",
+        "/feeds",
+        "/interests",
+        "/status",
+        "/settings",
+        "/welcome",
+    ):
         tab.goto(origin + path)
         planted = "main :is(script, iframe, style, base, [onerror], [onclick], [onload], [href^=javascript], #toast)"
         assert tab.locator(f"{planted}, [src^=javascript], .prose form").count() == 0, path

@@ -66,7 +66,7 @@ def _publish(origin: str, documents: dict[str, tuple[str, str]]) -> Sample:
                 sample.to_read[origin + path] = article["title"]
         channel = f"<title>{escape(feed['title'])}</title><language>{feed['language']}</language>{''.join(items)}"
         documents[f"{folder}.xml"] = "application/rss+xml", f'<rss version="2.0"><channel>{channel}</channel></rss>'
-        sample.feeds.append(Subscription(f"{origin}{folder}.xml", feed["title"]))
+        sample.feeds.append(Subscription(f"{origin}{folder}.xml", feed["title"], feed["folder"]))
     return sample
 
 
