@@ -1,5 +1,6 @@
 """Puts the modules' applications together."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -57,6 +58,8 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         # A laptop's server is off for hours, and its reader should not wait for the next scheduled minute.
         if scheduler and settings.run_at_start and knowledge.polled_feeds():
             scheduler.run_now()
+        # Ranking makes enough objects to set off full collections, which would each walk all that is loaded by now.
+        gc.freeze()
         yield app
 
 

@@ -38,7 +38,7 @@ def test_the_best_become_candidates_with_their_fields_and_vector(knowledge):
     assert (article.author, article.keywords, article.image_url) == (best.author, ["cats"], best.image_url)
     assert (article.published_at, vectors.to_bytes(article.vector)) == (NOW - HOUR, best.embedding)
     assert 0.5 < candidate.prerank_score < 1
-    assert knowledge.standing(url("other")).verdict == "Dropped by prerank: below the cut."
+    assert "it is not among the best matches for your interests" in knowledge.standing(url("other")).verdict
     assert knowledge.config("last_prerank_time") == str(NOW)
     run("prerank", knowledge, expect="skipped")
 

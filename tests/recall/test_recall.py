@@ -321,7 +321,7 @@ def test_an_expired_article_leaves_the_result_and_the_candidates_with_its_packag
 
     assert cycle(63) == {url("still listed"), url("still offered")}
     assert knowledge.candidate_scores().keys() == everything - {url("expired")}
-    assert knowledge.standing(url("expired")).verdict == "Dropped by recall: past retention."
+    assert knowledge.standing(url("expired")).verdict == "Left off the list: past retention."
     assert cycle(63) == {url("still listed"), url("still offered")}
     assert len(opened) == 1
 

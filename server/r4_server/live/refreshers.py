@@ -13,7 +13,6 @@ from r4_common.errors import describe
 from r4_common.settings import Settings
 from r4_knowledge.rules import freshness
 from r4_knowledge.scope import Refresher, Scope
-from r4_rank.storage import has_models
 
 if TYPE_CHECKING:
     from r4_server.live.refresh import Refresh
@@ -62,6 +61,8 @@ class InBackground(OnDemand):
     """A list has one job at a time in this process. Other servers may run their own, and the newest result stands."""
 
     def __init__(self, settings: Settings) -> None:
+        from r4_rank.storage import has_models
+
         self._pool = ThreadPoolExecutor(_WORKERS, "refresh")
         self._lock = threading.Lock()
         self._jobs: dict[tuple[str, str], _Job] = {}
