@@ -26,6 +26,7 @@ from r4_sync.seen import SeenItems
 FEEDS_AT_ONCE = 16
 FEEDS_AT_ONCE_PER_HOST = 4
 _MAX_VALIDATOR_LENGTH = 500
+_REMOVED = Login(problem="the feed was removed during this run")
 _OFFLINE = (
     "No site on %s answers, so this machine may be offline. The next run tries %s again;"
     " `r4 feeds list` gives the causes."
@@ -63,7 +64,13 @@ class Poller:
             return feed, error
 
     def _poll(self, feed: Feed) -> Answer:
-        fetched, parsed = self._read(feed)
+        login = self.logins.get(feed.url, _REMOVED) if has_login(feed.url) else Login()
+        if login.problem:
+            # It is not held against the feed, so the first run with the key polls it.
+            error = f"login unreadable: {login.problem}"
+            feed_log.warning("%s: %s", without_login(feed.url), error)
+            return Answer(replace(feed, checked_at=clock.now(), error=error), dropped={"failed (login unreadable)": 1})
+        fetched, parsed = self._read(feed, FeedSource(with_login(feed.url, login.text), self.guard, self.parsers))
         if parsed and not self.seen.of(feed):
             date_archive(parsed.items)
         feed = health.succeeded(_with_validators(feed, fetched), clock.now())
@@ -75,8 +82,7 @@ class Poller:
         )
         return Answer(feed, parsed, parsed.dropped)
 
-    def _read(self, feed: Feed) -> tuple[Fetched, ParsedFeed | None]:
-        source = FeedSource(self._unmasked(feed.url), self.guard, self.parsers)
+    def _read(self, feed: Feed, source: FeedSource) -> tuple[Fetched, ParsedFeed | None]:
         validators = {"If-None-Match": feed.etag, "If-Modified-Since": feed.last_modified}
         given = {name: value for name, value in validators.items() if value}
         fetched = source.fetch(feed.location or source.url, given)
@@ -86,14 +92,6 @@ class Poller:
             return fetched, None
         # No discovery here: a page in place of a feed that has worked is an outage, and links to some other feed.
         return source.parse_or_follow(fetched, self.seen.of(feed))
-
-    def _unmasked(self, url: str) -> str:
-        if not has_login(url):
-            return url
-        login = self.logins.get(url, Login(problem="the feed was removed during this run"))
-        if login.problem:
-            raise FetchError("login unreadable", login.problem)
-        return with_login(url, login.text)
 
 
 def _origin(feed: Feed) -> str:

@@ -144,8 +144,9 @@ def test_a_lost_key_is_named_and_costs_only_the_logins(post, web, knowledge, set
     assert "2 stored logins cannot be read" in command("doctor", status=1).out
     for line in ("import refresh", "feeds export --with-logins"):
         assert "secret key is lost or wrong" in command(*line.split(), status=1).err
+    assert feeds()[0]["next_poll_at"] == 0
     monkeypatch.setenv("R4_SECRET_KEY", key)
-    command("sync", "--force")
+    command("sync")
     assert [feed["status"] for feed in feeds()] == ["ok", "ok"]
     command("doctor")
 

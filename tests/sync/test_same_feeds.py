@@ -51,7 +51,7 @@ def test_an_unchecked_address_goes_when_its_first_poll_leads_to_a_followed_feed(
     zoe.subscribe([Subscription(moved)])
     sync()
     assert named(knowledge) == [(url, "Mine", "News")]
-    assert zoe.subscribe([Subscription(url)]) == 0
+    assert zoe.subscribe([Subscription(url)]) == knowledge.subscribe([Subscription(moved)]) == 0
     assert named(zoe) == [(moved, "Own title", "")]
 
 

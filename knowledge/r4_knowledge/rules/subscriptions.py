@@ -54,17 +54,18 @@ def follow(scope: Scope, wanted: Sequence[Subscription]) -> list[Followed]:
     with store.transaction():
         typed_logins = logins.typed_in(scope, (item.url for item in wanted))
         before = store.by(SUBSCRIPTIONS, "feed_url", scope.own, ["title", "folder", "location", "polled"])
-        feeds = store.by(FEEDS, "url", {"url": one_of(before)}, ["location", "failures", "succeeded_at"])
+        own_urls = [masked(item.url, scope.reader) for item in wanted]
+        feeds = store.by(FEEDS, "url", {"url": one_of([*before, *own_urls])}, ["location", "failures", "succeeded_at"])
         known = same_feeds.FollowedFeeds(before, feeds)
         rows: dict[str, Row] = {}
         stored_as, login_of_feed, replaced = [], {}, {}
-        for item in wanted:
-            own = masked(item.url, scope.reader)
-            stored_as.append(url := known.find(own, item.location))
+        for item, own in zip(wanted, own_urls, strict=True):
+            location = item.location or feeds.get(own, FEEDS.columns)["location"]
+            stored_as.append(url := known.find(own, location))
             if item.url in typed_logins and feed_spelling(url) == feed_spelling(own):
                 login_of_feed[url] = typed_logins[item.url]
             if url not in before and url not in rows:
-                known.note(url, item.location)
+                known.note(url, location)
                 rows[url] = _first_row(item)
                 if bare := known.awaiting_login(url):
                     replaced[url] = bare
