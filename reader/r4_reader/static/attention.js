@@ -81,6 +81,8 @@ function watchReading(story) {
     finished = true;
     send();
   }, 1000);
+  // At once, or a report on leaving would open it again.
+  story.addEventListener("submit", ({ submitter }) => submitter?.value === "unread" && story.toggleAttribute("data-unread", true));
   story.addEventListener("played", ({ detail }) => {
     seconds += detail.seconds;
     finished ||= detail.finished;
