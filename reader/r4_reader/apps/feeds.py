@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import HTTPException, Response
 
-from r4_common.app_records import ELSEWHERE, FOR_YOU, FOR_YOU_FOLDER, AppFeed, Stream
+from r4_common.app_records import FOR_YOU, FOR_YOU_FOLDER, AppFeed, Stream
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_common.knowledge import UnavailableError
@@ -77,17 +77,15 @@ def disable_tag(call: Call) -> None:
 
 
 def export_opml(call: Call) -> Response:
-    opml = call.visit.services.write_opml(feeds_to_export(call.visit.knowledge))
+    feeds = [replace(feed, site_url=without_login(feed.site_url)) for feed in feeds_to_export(call.visit.knowledge)]
+    opml = call.visit.services.write_opml(feeds)
     return Response(opml, media_type="text/x-opml", headers={"Content-Disposition": 'attachment; filename="r4.opml"'})
 
 
 def import_opml(call: Call) -> None:
     # The API has no way to pass a warning on.
     found = call.visit.services.parse_opml(call.upload, log.warning)
-    own = f"/reader/atom/feed/{FOR_YOU}", f"/reader/atom/feed/{ELSEWHERE}"
-    if call.visit.knowledge.subscribe(
-        each for each in found if not is_outgoing_feed(each.url) and not each.url.endswith(own)
-    ):
+    if call.visit.knowledge.subscribe(each for each in found if not is_outgoing_feed(each.url)):
         call.visit.services.run_now()
 
 
@@ -110,7 +108,7 @@ def _subscription(call: Call, feed: AppFeed) -> Json:
 
 def _follow(call: Call, address: str, title: str, folder: str) -> Followed:
     if is_outgoing_feed(address):
-        raise R4Error("That is R4's own outgoing feed. Your list is in the folder For you.")
+        raise R4Error("That is a feed that R4 makes itself. Your list is in the folder For you.")
     found = call.visit.services.discover(address)
     (followed,) = call.visit.knowledge.follow([replace(found, title=title, folder=folder)])
     if followed.is_new:

@@ -143,7 +143,9 @@ def _filed(
 ) -> Iterator[Item]:
     where: Row = library.scope.own
     # Over most feeds, the index by date is read from the last page's end. Naming the feeds would sort all their rows.
-    if 2 * len(feed_urls) <= len(library.followed):
+    if len(feed_urls) == 1:
+        (where["feed_url"],) = feed_urls
+    elif 2 * len(feed_urls) <= len(library.followed):
         where["feed_url"] = one_of(feed_urls)
     if unread is not None:
         where["unread"] = unread
