@@ -31,7 +31,7 @@ class FeedRow:
     @property
     def subscription(self) -> Subscription:
         feed = self.item.feed
-        return Subscription(feed.url, self.own_title, self.item.folder, feed.site_url, feed.title)
+        return Subscription(feed.url, self.own_title, self.item.folder, feed.site_url)
 
     @property
     def is_awaited(self) -> bool:

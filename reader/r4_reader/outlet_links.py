@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from r4_common.urls import is_web_url
 from r4_common.web_records import Outlet
 
-_FEED_PATH = re.compile(r"/out/[0-9a-f]{16}/[0-9a-f]{32}/feed\.atom\Z")
+_FEED_PATH = re.compile(r"(/out/[0-9a-f]{16}/[0-9a-f]{32}/feed\.atom|/reader/atom/feed/(for-you|elsewhere))\Z")
 _ENTRY_PATH = re.compile(r"/out/[0-9a-f]{16}/[0-9a-f]{32}/([0-9a-f]{24})\Z")
 
 
@@ -24,7 +24,7 @@ def signature(outlet: Outlet, entry: str) -> str:
 
 
 def is_outgoing_feed(url: str) -> bool:
-    """By its shape: another program may reach this server under any name."""
+    """Or one that R4 makes for apps. By its shape: another program may reach this server under any name."""
     return is_web_url(url) and bool(_FEED_PATH.search(urlsplit(url).path))
 
 

@@ -65,6 +65,15 @@ def test_half_an_answer_is_a_failure_that_may_pass(web):
     assert failure(web.origin).transient
 
 
+def test_a_failure_to_connect_is_told_in_plain_words(web):
+    web.routes["/"] = lambda handler: None
+    assert str(failure(web.origin)) == "unreachable: the answer broke off, or was not HTTP"
+    assert str(failure(web.origin.replace("http:", "https:"))) == "unreachable: no secure connection could be made"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert str(failure(f"http://127.0.0.1:{closed.getsockname()[1]}")) == "unreachable: the connection was refused"
+
+
 @pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nX-Drip: ", b"HTTP/1.0 200 OK\r\n\r\n"])
 def test_a_server_that_drips_runs_out_of_time(web, start):
     def drip(handler):

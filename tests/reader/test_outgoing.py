@@ -5,7 +5,7 @@ import lxml.html
 import pytest
 
 from r4_common import clock
-from r4_common.records import Feedback, FeedItem
+from r4_common.records import Feedback, FeedItem, Subscription
 from r4_common.settings import Settings
 from support.reader import impression_of, notice, offer, parsed, reader_server, stories, text
 
@@ -50,7 +50,8 @@ def test_an_entry_has_its_full_text_and_reason_and_stays_valid_xml(server, visit
     markup = '<p>Fish &amp; chips\x08</p><script>alert(1)</script><img src="/a.png">]]>'
     awkward = FeedItem("https://paper.example/?a=1&b=2", "1 < 2 & <b>\x0b", author="A & B", content=markup)
     bare = FeedItem("https://paper.example/bare", summary="Only <this>.")
-    offer(server.knowledge, [awkward, bare], feed="https://me:hunter2@paper.example/feed", title="", reason="Like <x>")
+    (private,) = server.knowledge.follow([Subscription("https://me:hunter2@paper.example/feed")])
+    offer(server.knowledge, [awkward, bare], feed=private.url, title="", reason="Like <x>")
     address = turn_on(visitor)
 
     first, second = entries(server, address)
@@ -61,7 +62,7 @@ def test_an_entry_has_its_full_text_and_reason_and_stays_valid_xml(server, visit
     assert "paper.example · Like <x>" in content.text_content() and "Fish & chips" in content.text_content()
     assert content.xpath("//img/@src") == ["https://paper.example/a.png"]
     assert "Only &lt;this&gt;." in second.content[0].value
-    assert not any(word in visitor.get(address).text for word in ("alert", "hunter2"))
+    assert not any(word in visitor.get(address).text for word in ("alert", "hunter2", "login-"))
 
 
 def test_a_story_is_delivered_once_and_outlives_the_list(server, visitor):

@@ -14,7 +14,7 @@ from support.stocking import FEED
 
 OUR_FEED = f"https://r4.example/out/{'a' * 16}/{'b' * 32}/feed.atom"
 OPML = f"""<opml><body><outline text="Science"><outline text="R&D" xmlUrl="{FEED}"/></outline>
-<outline xmlUrl="{OUR_FEED}"/></body></opml>"""
+<outline xmlUrl="{OUR_FEED}"/><outline xmlUrl="https://r4.example/reader/atom/feed/for-you"/></body></opml>"""
 
 
 def test_the_first_run_leads_from_welcome_through_progress_to_the_list(server, visitor):

@@ -85,6 +85,14 @@ def test_a_flow_runs_at_its_minute_and_once(bench):
     ]
 
 
+def test_it_tells_when_the_feeds_are_next_fetched(bench):
+    assert bench.scheduler(only=["rank"]).next_fetch == 0
+    with bench.scheduler(only=["sync"]) as running:
+        assert running.next_fetch == START + 390
+        bench.move_to(390)
+        assert running.next_fetch == START + 990
+
+
 def test_after_a_long_sleep_each_flow_runs_once_in_the_declared_order(bench):
     with bench.scheduler():
         bench.move_to(3 * DAY)

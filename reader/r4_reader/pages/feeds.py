@@ -9,12 +9,12 @@ from pydantic import BaseModel, Field
 
 from r4_common.errors import R4Error
 from r4_common.urls import has_login
-from r4_common.web_records import Filing, Undo, feed_key
+from r4_common.web_records import Filing, Undo
 from r4_reader.feed_rows import FeedRow
 from r4_reader.pages.actions import mute
 from r4_reader.personal_data import feeds_to_export
 from r4_reader.site import Notice
-from r4_reader.subscribing import drop_left_out, kept_left_out, subscribe
+from r4_reader.subscribing import LeftOut, drop_left_out, kept_left_out, subscribe
 from r4_reader.visit import Poster, Text, Viewer, Visit
 
 router = APIRouter()
@@ -60,8 +60,6 @@ def add(
         visit.client.refile(Filing(row.key, folder=name) for row in unfiled)
     if result.left_out.problems:
         return _page(visit, View(), result.notice, result.left_out.addresses, folder)
-    if len(result.followed) == 1:
-        visit.back = f"/feeds#feed-{feed_key(result.followed[0].url)}"
     return visit.tell(result.notice)
 
 
@@ -190,7 +188,7 @@ def _page(
     if view.edit:
         view.start = next((at - at % _FEEDS_PER_PAGE for at, row in enumerate(rows) if row.key == view.edit), 0)
     end = view.start + _FEEDS_PER_PAGE
-    shown, left_out = rows[view.start : end], kept_left_out(visit)
+    shown, left_out = rows[view.start : end], kept_left_out(visit) if view == View() else LeftOut()
     is_unchecked = any(row.item.polled and not row.item.feed.checked_at for row in shown)
     is_changing = any(row.is_awaited for row in shown) or (is_unchecked and visit.services.current_step())
     return visit.page(
