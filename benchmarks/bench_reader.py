@@ -74,6 +74,7 @@ def _measure(store: str, options: Options, variables: dict[str, str]) -> Iterato
             yield figure(f"Browse with its counts: {name}, {order}", paths, target=True)
         yield figure("Article page with related articles", [f"/article/{id}" for id in ids[:requests]])
         yield figure("History", ["/history"] * requests, target=True)
+        yield figure("Feeds", ["/feeds"] * requests, target=True)
         environment = os.environ | variables | {"KNOWLEDGE_BASE_API_URL": str(browser.base_url)}
         with subprocess.Popen([*R4, "rank", "--force"], env=environment, stdout=subprocess.DEVNULL) as rank:
             busy = figure("List page while rank runs", ["/"], go_on=lambda: rank.poll() is None)

@@ -145,7 +145,7 @@ def test_markup_from_feeds_stays_inert_and_nothing_overflows_a_phone(server, ori
     for path in (
         "/",
         f"/article/{ids[0]}",
-        "/browse",
+        "/browse?show=all",
         "/search?q=onerror",
         "/history",
         "/feeds",
