@@ -97,7 +97,8 @@ def firefox_driver(proxy_port, log):
         "network.proxy.failover_direct": False,
         "network.proxy.allow_bypass": False,
         "dom.ipc.processPrelaunch.enabled": False,
-        "ui.prefersReducedMotion": 1,
+        # Silence needs no sound card.
+        "media.default_volume": "0.0",
         "general.smoothScroll": False,
     }
     for name, value in preferences.items():
@@ -221,7 +222,10 @@ class Browser:
 
     def texts(self, selector):
         shown = "[...document.querySelectorAll(arguments[0])].filter((each) => each.checkVisibility())"
-        return [" ".join(text.split()) for text in self.run(f"{shown}.map((each) => each.innerText)", selector)]
+        # Between two pages, Firefox answers null.
+        while (texts := self.run(f"{shown}.map((each) => each.innerText)", selector)) is None:
+            time.sleep(0.1)
+        return [" ".join(text.split()) for text in texts]
 
     def until(self, probe, expected=True):
         """Waits until `probe()` is `expected`; for True, until it is anything true."""

@@ -46,7 +46,7 @@ class Player {
 
   wireControls() {
     const { media } = this;
-    for (const control of this.figure.querySelectorAll(".transport [hidden]")) control.hidden = false;
+    for (const control of this.figure.querySelectorAll(".transport :is(button, select)")) control.hidden = false;
     this.part("[data-play]").onclick = () => (media.paused ? this.play() : media.pause());
     for (const button of this.figure.querySelectorAll("[data-skip]")) {
       button.onclick = () => this.skip(Number(button.dataset.skip));
@@ -146,7 +146,7 @@ class Player {
     const request = { method: "POST", body, headers: { Accept: "application/json" }, keepalive: true };
     const reply = await fetch("/played", request).catch(() => null);
     this.#unsaved ||= !reply?.ok;
-    this.part(".place").classList.toggle("unsaved", !reply?.ok);
+    this.part(".unsaved").hidden = Boolean(reply?.ok);
   }
 
   // The reader may have gone on elsewhere while this page stood open.
