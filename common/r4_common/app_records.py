@@ -71,9 +71,10 @@ class Content:
     """As stored. It is sanitised again before it is sent."""
     feed: AppFeed
     starred: bool
-    labels: list[str]
-    byline: str = ""
-    """A pick's source and reason."""
+    labels: list[str] = field(default_factory=list)
+    source: str = ""
+    """Of a pick, like the next: the title of its original's feed."""
+    reason: str = ""
 
 
 @dataclass

@@ -243,7 +243,7 @@ def test_for_you_follows_the_ranking_and_withdraws_only_what_sank_far(either_sto
     with clock.set_to(clock.now() + 600):
         assert app.titles(FOR_YOU) == ["110", *names[2:51], "1"]
 
-    assert app.titles(ALL, it=PICKS)[0] == "110"
+    assert app.titles(ALL, it=PICKS, xt=READ)[:3] == ["110", "1", "2"]
     assert app.titles(PICKS, it=READ) == ["0"]
     assert app.counts() | {PICKS: 51, FOR_YOU: 51, ALL: 171} == app.counts()
     app.tag(PICKS, 0, r=READ)
@@ -254,6 +254,28 @@ def test_for_you_follows_the_ranking_and_withdraws_only_what_sank_far(either_sto
     assert app.titles(FOR_YOU)[:2] == ["51", "52"]
     assert len(app.ids(ALL, xt=[READ, PICKS])) == 120 - 52
     assert not taught(knowledge)
+
+
+def test_by_date_new_picks_stand_at_their_rank_among_the_earlier_ones(server, app):
+    knowledge, chance, now = server.knowledge, random.Random(0), clock.now()
+    ids = offer(knowledge, stories(*range(90)))
+    order, coming = list(range(70)), list(range(70, 90))
+    for turn in range(8):
+        places = {ids[at]: -place for place, at in enumerate(order)}
+        knowledge.place(
+            [Placement(id, places.get(id, 0), "test", dropped="" if id in places else "later") for id in ids]
+        )
+        with clock.set_to(now + 3600 * turn):
+            items = app.items(PICKS, xt=READ)
+            for field in ("published", "timestampUsec"):
+                by_date = sorted(items, key=lambda item, field=field: -int(item[field]))
+                assert [int(item["title"]) for item in by_date] == order[: len(items)]
+            app.post("edit-tag", i=[item["id"] for item in items[:2]], a=READ)
+        del order[:2]
+        order.insert(chance.choice([0, chance.randrange(40)]), coming.pop())
+
+    app.post("mark-all-as-read", s=PICKS, ts=items[2]["timestampUsec"])
+    assert not {item["id"] for item in items} & {item["id"] for item in app.items(FOR_YOU)}
 
 
 def test_for_you_can_be_left_out_and_brought_back(server, app, visitor):

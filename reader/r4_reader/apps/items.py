@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Response
 
 from r4_common import clock
-from r4_common.app_records import Content, Item, Stream, StreamPage, StreamQuery
+from r4_common.app_records import PICK, Content, Item, Stream, StreamPage, StreamQuery
 from r4_common.batches import batches
 from r4_common.markup import safe_html
 from r4_common.text import shortened
@@ -94,7 +94,7 @@ def _item(call: Call, content: Content) -> Json:
     link = without_login(article.link) if is_web_url(article.link) else f"{origin}/article/{article.id}"
     files = [file for file in article.enclosures if is_web_url(file.url) and file.type != "text/html"]
     body = call.visit.site.templates.get_template("app_item.html").render(
-        article=article, byline=content.byline, text=safe_html(content.html, without_login(article.link or article.url))
+        article=article, content=content, text=safe_html(content.html, without_login(article.link or article.url))
     )
     return {
         "id": names.item_id(item.id),
@@ -103,7 +103,7 @@ def _item(call: Call, content: Content) -> Json:
         "published": item.published_at,
         "updated": item.changed_at,
         "title": names.inert(article.title or shortened(article.summary, 80) or link),
-        "author": names.inert(article.author),
+        "author": names.inert(article.author or content.source),
         "canonical": [{"href": link}],
         "alternate": [{"href": link, "type": "text/html"}],
         "categories": list(map(names.stream_id, _streams_of(content))),
@@ -124,6 +124,8 @@ def _item(call: Call, content: Content) -> Json:
 
 def _microseconds(item: Item) -> int:
     """Of its arrival. Those that came in one second are in the order of their dates, for apps that sort by this."""
+    if item.id >= PICK:
+        return item.published_at * 10**6
     return item.arrived_at * 10**6 + min(max(999_999 - (item.arrived_at - item.published_at), 0), 999_999)
 
 

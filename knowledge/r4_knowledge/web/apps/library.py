@@ -126,21 +126,19 @@ class Library:
         starred, labels = {item.id for item in self.starred(entries)}, defaultdict(list)
         for row in self._store.find(LABELS, these, ["entry", "label"]):
             labels[row["entry"]].append(row["label"])
-        contents = [
-            Content(item, article, text_of[item.entry], feed_of[item.feed], item.id in starred, [])
-            for item in items
-            if (article := article_of.get(item.entry))
-        ]
-        copies = [content for content in contents if content.item.id >= PICK]
-        if copies:
-            title_of = subscriptions.titles(scope, {content.article.feed_url for content in copies})
-            pick_of = self._store.by(PICKS, "entry", these, ["reason"])
-        for content in contents:
-            if content.item.id < PICK:
-                content.labels = sorted(labels[content.item.entry])
-            else:
-                parts = title_of[content.article.feed_url], pick_of[content.item.entry]["reason"]
-                content.byline = " · ".join(filter(None, parts))
+        copies = {item.entry for item in items if item.id >= PICK} & article_of.keys()
+        pick_of = self._store.by(PICKS, "entry", scope.own | {"entry": one_of(copies)}, ["reason"])
+        title_of = subscriptions.titles(scope, {article_of[entry].feed_url for entry in copies})
+        contents = []
+        for item in items:
+            if article := article_of.get(item.entry):
+                content = Content(item, article, text_of.get(item.entry, ""), feed_of[item.feed], item.id in starred)
+                if item.id < PICK:
+                    content.labels = sorted(labels[item.entry])
+                else:
+                    content.source = title_of[article.feed_url]
+                    content.reason = pick_of.get(item.entry, PICKS.columns)["reason"]
+                contents.append(content)
         return contents
 
     def _described(self, keys: Iterable[str]) -> dict[str, AppFeed]:
@@ -174,8 +172,8 @@ class Library:
         rows = self._store.find(
             ENTRIES, {"id": one_of(self._held(entries))}, ["id", "integer_id", "published_at", "created_at"]
         )
-        return [
-            Item(row["integer_id"], row["id"], ELSEWHERE, False, row["published_at"] or at, at, at)
-            for row in rows
-            for at in [row["created_at"]]
-        ]
+        strays = []
+        for row in rows:
+            at = row["created_at"]
+            strays.append(Item(row["integer_id"], row["id"], ELSEWHERE, False, row["published_at"] or at, at, at))
+        return strays

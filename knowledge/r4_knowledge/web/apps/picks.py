@@ -4,8 +4,8 @@ A pick is a copy of an article, dated so that the best comes first. An app never
 on the list is withdrawn by showing it as read. Its article stays unread.
 """
 
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby, islice
 
 from r4_common import clock
 from r4_knowledge.rules import config, listing
@@ -17,6 +17,7 @@ OFFERED_FROM_TOP = 50
 WITHDRAWN_BELOW = 100
 """Lower than where they are offered, or each new ranking would take some away under the reader's eyes."""
 _REMEMBERED_SECONDS = 30 * clock.DAY
+_SECONDS_APART = 120
 _TURNED_OFF = "r4_no_picks_in_apps"
 
 
@@ -48,13 +49,13 @@ def renew(scope: Scope, feed_urls: Collection[str]) -> list[str]:
         # One that comes back keeps its date, as it does in the apps that have it.
         store.update(PICKS, risen, {"offered": True, "changed_at": now})
         new = store.by(CANDIDATES, "entry", risen, ["reason"])
-        known = store.values(PICKS, "entry", risen)
+        known = store.by(PICKS, "entry", scope.own | {"entry": one_of(offered)}, ["published_at"])
         rows = (
             scope.own
             | {"entry": entry, "number": number_of[entry], "reason": new[entry]["reason"].get("text", "")}
-            | {"published_at": now - place, "arrived_at": now, "changed_at": now, "offered": True}
-            for place, entry in enumerate(offered)
-            if entry in new and entry not in known
+            | {"published_at": date, "arrived_at": now, "changed_at": now, "offered": True}
+            for entry, date in _dates(offered, known, now)
+            if entry in new
         )
         store.put(PICKS, rows)
         old = {"changed_at": Is("<", now - _REMEMBERED_SECONDS), "offered": False, "kept": False, "starred": False}
@@ -65,3 +66,19 @@ def renew(scope: Scope, feed_urls: Collection[str]) -> list[str]:
 def change(scope: Scope, entries: Collection[str], changes: Row) -> None:
     if entries:
         scope.store.update(PICKS, scope.own | {"entry": one_of(entries)}, changes | {"changed_at": clock.now()})
+
+
+def _dates(offered: Sequence[str], known: Mapping[str, Row], now: int) -> Iterator[tuple[str, int]]:
+    """Dates that put each new pick at its place among the known ones.
+
+    Dated now, the one that moves up to place 50 after each read would come first.
+    """
+    taken = [now, *sorted((row["published_at"] for row in known.values()), reverse=True), 0]
+    above = 0
+    for is_known, entries in groupby(offered, known.__contains__):
+        run = list(entries)
+        if is_known:
+            above += len(run)
+            continue
+        step = min((taken[above] - taken[above + 1]) / (len(run) + 1), _SECONDS_APART)
+        yield from ((entry, round(taken[above] - step * at)) for at, entry in enumerate(run, 1))

@@ -1,9 +1,10 @@
 """What apps change: read and starred states, labels and folders."""
 
 from collections.abc import Collection
+from math import inf
 
 from r4_common import clock
-from r4_common.app_records import FOR_YOU, FOR_YOU_FOLDER, PICK, Item, Stream, StreamQuery, Tagging
+from r4_common.app_records import FOR_YOU, FOR_YOU_FOLDER, PICK, Stream, StreamQuery, Tagging
 from r4_common.errors import R4Error
 from r4_common.records import Action, Feedback
 from r4_knowledge.rules import articles, impressions, inbox, origins, subscriptions
@@ -43,14 +44,17 @@ def apply(library: Library, tagging: Tagging) -> None:
 
 def mark_all(library: Library, stream: Stream, before: int) -> None:
     """It teaches nothing. What arrived after `before` stays unread; 0 sets no limit."""
+    is_by_date = before < clock.now() - _SECONDS_OF_AN_AGE
     if listing.is_ranked(library, stream):
         # As they stand: renewing them first would sweep some that the app has never shown.
         items = [item for item in library.picked({}) if item.unread]
+        # An app may send the time of its newest item, which for a pick is its date.
+        is_by_date |= any(item.published_at == before for item in items)
     else:
-        items = [
-            item for item in listing.matching(library, StreamQuery(stream, 0, [Stream("unread")])) if item.id < PICK
-        ]
-    inbox.mark(library.scope, {item.entry for item in items if not before or _moment(item, before) <= before}, _ACT)
+        unread = listing.matching(library, StreamQuery(stream, 0, [Stream("unread")]))
+        items = [item for item in unread if item.id < PICK]
+    seen = {item.entry for item in items if (item.published_at if is_by_date else item.arrived_at) <= (before or inf)}
+    inbox.mark(library.scope, seen, _ACT)
 
 
 def rename(library: Library, name: str, new_name: str) -> None:
@@ -79,10 +83,6 @@ def unread_since(library: Library, feed: str, between: tuple[int, int] | None, b
     return min(
         (item.arrived_at for item in left if not between or between[0] <= item.published_at <= between[1]), default=None
     )
-
-
-def _moment(item: Item, limit: int) -> int:
-    return item.published_at if limit < clock.now() - _SECONDS_OF_AN_AGE else item.arrived_at
 
 
 def _tell(library: Library, entries: Collection[str], action: Action) -> set[str]:
