@@ -7,7 +7,7 @@ checked, so that a quick page in the old order fails the run.
 import random
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -61,10 +61,10 @@ def _measure(label: str, count: int, options: Options, variables: Mapping[str, s
     for act, seconds in reader.seconds.items():
         yield Figure(
             f"{act}, to the changed page; {label}; {listed:,} candidates, {shown // 4:,} reads, {shown:,} impressions",
-            f"median {np.median(seconds):.2f} s, at most {max(seconds):.2f} s",
+            f"median {np.median(seconds):.2f} s, at most {max(seconds):.2f} s; {reader.missed[act]} unchanged",
             f"`r4 rank` alone {stage:.1f} s",
             f"under {_TARGET_SECONDS} s",
-            max(seconds) < _TARGET_SECONDS and act not in reader.missed,
+            max(seconds) < _TARGET_SECONDS and not reader.missed[act],
         )
 
 
@@ -72,7 +72,7 @@ class _Reader:
     def __init__(self, knowledge: NativeKnowledge, browser: httpx.Client) -> None:
         self._knowledge, self._browser = knowledge, browser
         self.seconds: dict[str, list[float]] = defaultdict(list)
-        self.missed: set[str] = set()
+        self.missed = Counter[str]()
 
     def try_every_act(self, topic: str) -> None:
         knowledge, before = self._knowledge, self._page()
@@ -112,7 +112,7 @@ class _Reader:
         page = self._page()
         self.seconds[name].append(time.perf_counter() - began)
         if not shows_it(page, earlier):
-            self.missed.add(name)
+            self.missed[name] += 1
 
     def _page(self) -> Page:
         if not (titles := _TITLE.findall(self._browser.get("/").raise_for_status().text)):
