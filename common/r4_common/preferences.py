@@ -37,8 +37,7 @@ class Preferences:
         text = words.terms_in(title)
         for first in ("", *(term for terms in text for term in terms)):
             for word, phrase, literal in self._by_first_term.get(first, ()):
-                has_words = not phrase or next(words.places(phrase, text), None) is not None
-                if has_words and literal in words.folded(title):
+                if (not phrase or words.places(phrase, text)) and literal in words.folded(title):
                     return word
         return None
 

@@ -33,6 +33,7 @@ _RESPELLED = str.maketrans(
     | {"ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه", "\u0901": "\u0902"}
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966, 0xE50) for digit in range(10)}
 )
+_ENDLESS_SIGNS = re.compile(r"([^\w\s]{100})[^\w\s]++")
 _APOSTROPHE = re.compile(f"[{_APOSTROPHES}]")
 # Without their apostrophes, "we'll", "she'd" and "we're" would be other words.
 _CONTRACTION = re.compile(r"'(ll|d|re)\Z")
@@ -47,17 +48,22 @@ def folded(text: str) -> str:
     """Without case, accents and what cannot be seen."""
     if text.isascii():
         return text.lower().replace("`", "'")
-    decomposed = unicodedata.normalize("NFKD", _APOSTROPHE.sub("'", text)).casefold().replace("и\u0306", "й")
+    decomposed = unicodedata.normalize("NFKD", _APOSTROPHE.sub("'", composed(text))).casefold().replace("и\u0306", "й")
     return unicodedata.normalize("NFC", _DROPPED.sub("", decomposed)).translate(_RESPELLED)
+
+
+def composed(text: str) -> str:
+    """In NFC, without the endless runs of marks that would take quadratic time to put in order."""
+    return text if text.isascii() else unicodedata.normalize("NFC", _ENDLESS_SIGNS.sub(r"\1", text))
 
 
 def words(text: str) -> list[str]:
     """As they are spelled. In a script without spaces, each character with its marks counts as one."""
-    return _word().findall(unicodedata.normalize("NFC", text))
+    return _word().findall(composed(text))
 
 
 def located(text: str) -> Iterator[re.Match[str]]:
-    """The same words with their places, in a text that is in NFC."""
+    """The same words with their places, in a text that is `composed`."""
     return _word().finditer(text)
 
 
@@ -82,13 +88,13 @@ def phrase(text: str) -> Phrase:
     return tuple(found[0] for found in terms_in(text))
 
 
-def places(wanted: Phrase, text: Sequence[tuple[str, ...]]) -> Iterator[int]:
+def places(wanted: Phrase, text: Sequence[tuple[str, ...]]) -> list[int]:
     """Where a phrase begins in the `terms_in` a text."""
-    first = wanted[0]
-    for start in [start for start, found in enumerate(text) if first in found]:
-        following = text[start : start + len(wanted)]
-        if len(following) == len(wanted) and all(map(tuple.__contains__, following, wanted)):
-            yield start
+    first, last_start = wanted[0], len(text) - len(wanted)
+    starts = [start for start, found in enumerate(text) if first in found and start <= last_start]
+    for distance, term in enumerate(wanted[1:], 1):
+        starts = [start for start in starts if term in text[start + distance]]
+    return starts
 
 
 def query(typed: str) -> list[Phrase]:
@@ -113,7 +119,7 @@ def _word() -> re.Pattern[str]:
     letter = rf"[^\W_{_BY_CHARACTER}]"
     sign = rf"[^\w{_EMOJI}]"
     return re.compile(
-        rf"{letter}++(?:{mark}++{letter}*+|[{_APOSTROPHES}]{letter}++)*+(?:\+\+|[+#](?!\w))?"
+        rf"{letter}++(?:{mark}++{letter}*+|[{_APOSTROPHES}]{letter}++){{0,30}}+(?:\+\+|[+#](?!\w))?"
         rf"|(?=\w)[{_BY_CHARACTER}]{mark}*+"
         rf"|[{_EMOJI}]"
         rf"|(?:(?<=[{_HANGUL}])|(?<=[{_BY_CHARACTER}])\s*+){sign}++(?=[{_BY_CHARACTER}])"

@@ -17,7 +17,9 @@ from r4_common.gate import read_gate
 from r4_common.knowledge import connect
 from r4_common.settings import Settings
 from r4_knowledge import tables
+from r4_knowledge.index import segments
 from r4_knowledge.opening import open_store
+from r4_knowledge.rules import indexing
 from r4_knowledge.tables import TABLES
 from r4_recall.files import read_recall_file
 from r4_server.app import knowledge_app
@@ -127,8 +129,12 @@ class World(ExitStack):
         state = {
             table.name: sorted((_lasting(row) for row in store.find(table, {}) if not _is_token(row)), key=repr)
             for table in TABLES
-            if table not in (tables.COUNTERS, tables.REPORTS)
+            if table not in (tables.COUNTERS, tables.REPORTS, tables.SEGMENTS, tables.POSTINGS, tables.UNINDEXED)
         }
+        # How the index is cut into segments depends on when it was written.
+        indexing.catch_up(store)
+        documents = segments.documents_in(*store.find(tables.SEGMENTS, {}))
+        state["indexed"] = set(documents["digest"][~documents["deleted"]].tolist())
         files = (path for path in self.volumes.rglob("*") if path.is_file() and path.suffix not in (".lock", ".tmp"))
         for path in files:
             if path.suffix == ".zlib":

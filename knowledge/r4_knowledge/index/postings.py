@@ -74,7 +74,8 @@ def positions_of(term: int, bucket: Row) -> Positions:
     if at == len(hashes) or hashes[at] != term:
         return np.empty(0, np.uint32)
     first = counts[:at].sum()
-    return np.cumsum(_distances(bucket, slice(first, first + counts[at])), dtype=np.uint32)
+    distances = _distances(bucket, slice(first, first + counts[at]))
+    return np.cumsum(distances, dtype=np.uint32, out=distances)
 
 
 def _starts(sizes: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -87,8 +88,12 @@ def _terms(bucket: Row) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
 
 
 def _distances(bucket: Row, part: slice) -> Positions:
-    low, middle, high = _planes(bucket["positions"], POSITION_BITS // 8)[:, part].astype(np.uint32)
-    distances: Positions = low | middle << 8 | high << 16
+    low, middle, high = _planes(bucket["positions"], POSITION_BITS // 8)[:, part]
+    distances: Positions = high.astype(np.uint32)
+    # In place, since the commonest word has millions.
+    for plane in (middle, low):
+        distances <<= 8
+        distances |= plane
     return distances
 
 

@@ -36,6 +36,8 @@ _FULL = 2**21
 _MERGED_AT_ONCE = 8
 _SMALL = 2**12
 _MAX_CHARACTERS = 500_000
+_LEAST_LENGTH = 24
+"""Of a document. It bounds how many a segment lists, since MongoDB takes 16 MB to a row."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def codes(texts: Iterable[str]) -> Codes:
 
 
 def keys(entries: Iterable[str]) -> Codes:
-    return np.fromiter((int(entry[:16], 16) for entry in entries), np.uint64)
+    return np.frombuffer(bytes.fromhex("".join([entry[:16] for entry in entries])), ">u8").astype(np.uint64)
 
 
 def entry_of(document: np.void) -> str:
@@ -127,6 +129,7 @@ def _laid_out(document: Document) -> tuple[tuple[int, ...], list[str]]:
     text = [*title, postings.GAP]
     for part in document.texts:
         text += [*words(part[:_MAX_CHARACTERS]), postings.GAP]
+    text += [postings.GAP] * (_LEAST_LENGTH - len(text))
     ids = int(document.entry[:16], 16), int(document.entry[16:], 16), code(document.supplier), document.digest
     return (*ids, document.published_at, len(title), len(text), False), text
 

@@ -15,6 +15,8 @@ from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS, SUBSCRIPTIONS
 
+_SLOTS = 2**16
+
 
 def best(scope: Scope, typed: str, limit: int, feed_urls: Collection[str] | None = None) -> list[str]:
     """The reader's articles that hold all that was typed, best first. Call `indexing.catch_up` first."""
@@ -51,7 +53,7 @@ def _visible(scope: Scope, among: Collection[str] | None, feed_urls: Collection[
         held_keys = segments.keys(entry for entry, row in held.items() if row["feed_url"] in feed_urls)
 
     def visible(documents: Documents, articles: Numbers) -> Mask:
-        keys, suppliers = documents["key"], documents["supplier"]
+        keys, suppliers = documents["key"].copy(), documents["supplier"].copy()
         if among is None:
             brought = _within(suppliers, segments.codes(bringing)) & ~documents["deleted"] | _within(keys, held_keys)
         else:
@@ -66,8 +68,11 @@ def _visible(scope: Scope, among: Collection[str] | None, feed_urls: Collection[
 
 
 def _within(values: segments.Codes, wanted: segments.Codes) -> Mask:
-    """`np.isin`, without sorting the many values."""
-    wanted = np.sort(wanted)
-    return (
-        np.searchsorted(wanted, values, "right") > np.searchsorted(wanted, values) if len(wanted) else values != values
-    )
+    """As `np.isin`, by a hash table: it spares sorting the many values."""
+    found, table = np.zeros(len(values), bool), np.zeros(_SLOTS, np.uint64)
+    while len(wanted):
+        slots = wanted & (_SLOTS - 1)
+        table[slots] = wanted
+        found |= table.take((values & (_SLOTS - 1)).view(np.int64)) == values
+        wanted = wanted[table[slots] != wanted]
+    return found

@@ -1,9 +1,11 @@
 """The passage of an article that shows why a search found it."""
 
-import unicodedata
+import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from r4_common import words
 from r4_common.text import visible_text
@@ -14,9 +16,16 @@ from r4_knowledge.scope import Scope
 
 Excerpt = list[tuple[str, bool]]
 
-_CHARACTERS_BEFORE, _CHARACTERS = 60, 240
-_WORDS_IN_VIEW = 25
-_PLACES_TRIED = 20
+# In characters.
+_BEFORE, _IN_VIEW, _LENGTH = 60, 160, 240
+_PLACES_TRIED = 50
+_WORDS_AT_ONCE = 120
+
+
+class _Match(NamedTuple):
+    start: int
+    end: int
+    phrase: Phrase
 
 
 def added(scope: Scope, cards: Sequence[Card], typed: str) -> list[Card]:
@@ -37,25 +46,44 @@ def added(scope: Scope, cards: Sequence[Card], typed: str) -> list[Card]:
 
 
 def of(text: str, phrases: Sequence[Phrase]) -> Excerpt:
-    """Around the first place where most of the phrases stand close together. Empty if none is there."""
-    text = unicodedata.normalize("NFC", text)
-    terms = words.terms_in(text)
-    starts_of = {phrase: list(words.places(phrase, terms)) for phrase in phrases}
-    tried = sorted(start for starts in starts_of.values() for start in starts[:_PLACES_TRIED])
-    if not tried:
+    """Around an early place where most of the phrases stand close together. Empty if none is there."""
+    text = words.composed(text)
+    located, matches = _first_matches(text, phrases)
+    if not matches:
         return []
-    sets = [set(starts) for starts in starts_of.values()]
-    first = max(tried, key=lambda at: sum(not starts.isdisjoint(range(at, at + _WORDS_IN_VIEW)) for starts in sets))
-    located = list(islice(words.located(text), first + _CHARACTERS))
-    begin = next(word.start() for word in located if word.start() >= located[first].start() - _CHARACTERS_BEFORE)
-    last = max(number for number, word in enumerate(located) if number == first or word.end() <= begin + _CHARACTERS)
-    begin = 0 if begin == located[0].start() <= _CHARACTERS_BEFORE else begin
-    end = len(text) if len(text) <= begin + _CHARACTERS else min(located[last].end(), begin + 2 * _CHARACTERS)
-    marked = [False] * len(text[:end])
-    for phrase, starts in starts_of.items():
-        for start in (start for start in starts if start <= last):
-            low, high = located[start].start(), min(located[min(start + len(phrase) - 1, last)].end(), end)
-            marked[low:high] = [True] * (high - low)
-    pieces = groupby(range(begin, end), marked.__getitem__)
-    found = [("".join(map(text.__getitem__, places)), matches) for matches, places in pieces]
-    return [*([("…", False)] if begin else []), *found, *([("…", False)] if end < len(text) else [])]
+
+    def phrases_in_view(number: int) -> int:
+        start = matches[number].start
+        return len({each.phrase for each in takewhile(lambda each: each.start < start + _IN_VIEW, matches[number:])})
+
+    first = matches[max(range(min(len(matches), _PLACES_TRIED)), key=phrases_in_view)].start
+    begin = 0 if first <= _BEFORE else located[bisect_left(located, first - _BEFORE, key=re.Match.start)].start()
+    end = min(begin + _LENGTH, len(text))
+    if end < len(text) and (whole := located[max(bisect_left(located, end, key=re.Match.end) - 1, 0)].end()) > first:
+        end = min(end, whole)
+    pieces, done = [("…" if begin else "", False)], begin
+    for match in matches:
+        if match.start < end and match.end > done:
+            start, stop = max(match.start, done), min(match.end, end)
+            pieces += [(text[done:start], False), (text[start:stop], True)]
+            done = stop
+    pieces.append((text[done:end] + ("…" if end < len(text) else ""), False))
+    return [piece for piece in pieces if piece[0]]
+
+
+def _first_matches(text: str, phrases: Sequence[Phrase]) -> tuple[list[re.Match[str]], list[_Match]]:
+    """With the words that were read, which end a little after each phrase has turned up."""
+    unread, located, terms = words.located(text), [], []
+    missing = set(phrases)
+    while batch := list(islice(unread, _WORDS_AT_ONCE)):
+        located += batch
+        terms += [words.terms(word[0]) for word in batch]
+        if not missing:
+            break
+        missing = {phrase for phrase in missing if not words.places(phrase, terms[-len(batch) - len(phrase) :])}
+    matches = (
+        _Match(located[place].start(), located[place + len(phrase) - 1].end(), phrase)
+        for phrase in phrases
+        for place in words.places(phrase, terms)
+    )
+    return located, sorted(matches)
