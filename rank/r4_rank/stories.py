@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from r4_common.clock import DAY
 from r4_common.urls import host_of
@@ -33,7 +34,7 @@ def leads(catalog: Catalog, rows: Ints) -> Ints:
         for title, article in zip(bare_titles, articles, strict=True)
     ]
     vectors, born = catalog.vectors[rows] * np.array(says_enough, bool)[:, None], catalog.born[rows]
-    alike = {}
+    alike: dict[int, NDArray[np.bool_]] = {}
     for start in range(0, len(rows), _ROWS_PER_PRODUCT):
         end = start + _ROWS_PER_PRODUCT
         cosines = vectors[start:end] @ vectors[:end].T

@@ -34,7 +34,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
     settings = replace(settings, knowledge_url=None)
     with ExitStack() as exits:
         app = knowledge_app(settings, exits.enter_context(open_store(settings)))
-        app.state.refresher = exits.enter_context(closing(InBackground(settings)))
+        app.state.refresher = refresher = exits.enter_context(closing(InBackground()))
         knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
         assert isinstance(knowledge, NativeKnowledge)
         knowledge.call("PUT", "/feeds/configured", settings.first_feeds.split())
@@ -60,6 +60,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             scheduler.run_now()
         # Ranking makes enough objects to set off full collections, which would each walk all that is loaded by now.
         gc.freeze()
+        refresher.warm_up(settings)
         yield app
 
 

@@ -26,7 +26,7 @@ def servers(mongodb_uri, monkeypatch, request):
     with ExitStack() as exits:
         for _ in range(2):
             app = knowledge_app(settings, exits.enter_context(open_store(settings)))
-            app.state.refresher = exits.enter_context(closing(refreshers.InBackground(settings)))
+            app.state.refresher = exits.enter_context(closing(refreshers.InBackground()))
             clients.append(connect(settings, transport=exits.enter_context(InProcessTransport(app))))
         offer(clients[0], spread(3))
         run_stage(RANK, clients[0], force=True)

@@ -8,7 +8,7 @@ from r4_knowledge.rules import encoding, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row
 
-_SECONDS_KEPT = 600
+_SECONDS_KEPT = 1800
 _RANKED_BY = ("id", "title", "summary", "keywords", "published_at", "created_at", "undated", "reading_seconds")
 
 

@@ -17,7 +17,7 @@ from r4_knowledge.scope import Refresher, Scope
 if TYPE_CHECKING:
     from r4_server.live.refresh import Refresh
 
-LONGEST_WAIT = 2.0
+LONGEST_WAIT = 3.0
 # Acts come in bursts, and the page that follows one should be served first.
 _SECONDS_FOR_MORE_ACTS = 0.3
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -60,15 +60,18 @@ class _Job:
 class InBackground(OnDemand):
     """A list has one job at a time in this process. Other servers may run their own, and the newest result stands."""
 
-    def __init__(self, settings: Settings) -> None:
-        from r4_rank.storage import has_models
-
+    def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(_WORKERS, "refresh")
         self._lock = threading.Lock()
         self._jobs: dict[tuple[str, str], _Job] = {}
         self._failed_at: dict[tuple[str, str], float] = {}
         self._is_closed = False
-        # LightGBM takes seconds to import, which the first act should not wait for.
+
+    def warm_up(self, settings: Settings) -> None:
+        """The first act should not wait for imports, and LightGBM's takes seconds."""
+        from r4_rank.storage import has_models
+
+        self._pool.submit(import_module, "r4_server.live.refresh")
         if has_models(settings):
             self._pool.submit(import_module, "lightgbm")
 
