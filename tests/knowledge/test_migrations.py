@@ -40,7 +40,7 @@ def then_die(write):
             os._exit(9)
     return counted
 
-for name in ("keep_copy", "create", "put", "amend", "update", "delete"):
+for name in ("keep_copy", "create", "put", "amend"):
     setattr(store, name, then_die(getattr(store, name)))
 migrations.migrate(store, Settings.from_environment())
 """

@@ -3,10 +3,11 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from r4_common.records import Feedback
+from r4_common.records import Feedback, Subscription
 from r4_common.stage import stage_lock
 from r4_common.web_records import Connection
-from r4_knowledge.tables import TABLES
+from r4_knowledge.rules.articles import entry_id
+from r4_knowledge.tables import LABELS, PICKS, PLAYBACK, TABLES
 from r4_reader.client import ReaderClient
 from support.reader import notice, offer, stories
 
@@ -71,6 +72,25 @@ def test_erasing_leaves_nothing_of_the_reader_and_all_of_the_others(either_store
     assert [path.exists() for path in (*mine, *others)] == [False] * len(mine) + [True] * len(others)
     assert ReaderClient(zoe).export() | {"exported_at": 0} == before
     assert len(zoe.listed(10)) == 2
+
+
+def test_marks_labels_playback_and_removed_feeds_are_exported_or_erased(server, visitor):
+    url, store = "https://paper.example/mine-episode", server.store
+    offer(server.knowledge, stories("mine-episode"))
+    server.knowledge.give_feedback([Feedback(url, "read")])
+    own = {"reader": "default", "source": "r4", "entry": entry_id(url)}
+    store.put(PLAYBACK, [own | {"url": f"{url}.mp3", "position": 5.0}])
+    store.put(LABELS, [own | {"url": url, "label": "mine-label"}])
+    store.put(PICKS, [own])
+    (private,) = server.knowledge.follow([Subscription("https://ann:secret@mine.example/feed")])
+    server.knowledge.unsubscribe(private.url)
+
+    data = visitor.get("/settings/export").json()
+
+    assert [row["url"] for name in ("marked_read", "labels", "offered_to_apps") for row in data[name]] == [url] * 3
+    assert [(row["article_url"], row["position"]) for row in data["playback"]] == [(url, 5.0)]
+    visitor.submit("/settings/erase", confirm="default")
+    assert "mine" not in everything_in(store)
 
 
 def test_removing_a_reader_also_takes_their_files_and_events(server, r4, tmp_path):

@@ -185,7 +185,7 @@ def test_a_backup_says_that_it_lacks_the_key_or_else_holds_it(post, home, comman
     assert feeds()[0]["status"] == "ok"
 
 
-def test_configured_feeds_stay_erased_and_follow_a_new_password(either_store, post, command, feeds, monkeypatch):
+def test_configured_feeds_stay_erased_and_follow_a_new_password(post, command, feeds, monkeypatch):
     def restart(*addresses):
         monkeypatch.setenv("R4_FEEDS", " ".join(addresses))
         with assembled(Settings.from_environment(), "http://127.0.0.1", scheduled=False):

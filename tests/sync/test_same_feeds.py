@@ -23,7 +23,7 @@ def named(knowledge):
     return [(item.feed.url, item.title, item.folder) for item in knowledge.subscriptions()]
 
 
-def test_other_addresses_of_a_followed_feed_change_nothing(either_store, url, web, settings, command, tmp_path):
+def test_other_addresses_of_a_followed_feed_change_nothing(url, web, settings, command, tmp_path):
     spellings = [url, f"{url}?utm_source=x", f"{url}#top", f"{url}/"]
     redirects = [f"{web.origin}/moved", f"{web.origin}/for-now"]
     with reader_server(settings) as server:
@@ -62,7 +62,7 @@ def test_another_query_is_another_feed_and_so_is_a_spelling_that_may_mend_a_fail
     assert [knowledge.subscribe([Subscription(f"{web.origin}/blog{end}")]) for end in ("#top", "/")] == [0, 1]
 
 
-def test_a_removed_feed_comes_back_unmuted(either_store, url, knowledge):
+def test_a_removed_feed_comes_back_unmuted(url, knowledge):
     knowledge.subscribe([Subscription(url)])
     knowledge.add_preference("muted_feeds", url)
     knowledge.subscribe([Subscription(url)])

@@ -64,7 +64,7 @@ def test_without_feeds_it_says_what_to_do(sync):
 def test_articles_land_in_the_contracts_layout(web, knowledge, settings, sync):
     url = web.add_feed("/feed", [item("tea", pubDate=formatdate(NOW - 200 * DAY), author="Ann", category="drink")])
     follow(knowledge, url)
-    assert sync(NOW).summary == "1 feeds polled, 1 articles packaged, 0 dropped; 1 new, 1 embedded"
+    assert sync(NOW).summary == "1 feed polled, 1 article packaged, 0 dropped; 1 new, 1 embedded"
     day = NOW - NOW % DAY
     assert packages(settings) == [settings.juicefs_root / f"entry/local/subscriptions/bert_v3/{day}/{NOW}.zlib"]
     (entry,) = entries(settings)

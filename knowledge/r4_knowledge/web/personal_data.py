@@ -45,6 +45,7 @@ def export(scope: Scope) -> Row:
         entries = scope.store.by(ENTRIES, "id", {"id": one_of({row["entry"] for row in found})}, ["url"])
         return [row | {name: entries[entry]["url"]} for row in found if (entry := row.pop("entry")) in entries]
 
+    linked = {"reader": scope.reader, "subject": Is("!=", "")}
     with scope.store.snapshot():
         times = "opened_at visited_at finished_at starred_at less_at"
         reading = rows(IMPRESSIONS, f"entry integer_id url feed_url {times} read_seconds forgotten")
@@ -60,6 +61,7 @@ def export(scope: Scope) -> Row:
             "format": _EXPORT_FORMAT,
             "reader": scope.reader,
             "exported_at": clock.now(),
+            "login": scope.store.find(READERS, linked, ["issuer", "subject", "known_as"]),
             "subscriptions": rows(SUBSCRIPTIONS, "feed_url title folder site_url added_at"),
             "preferences": rows(PREFERENCES, "kind value added_at"),
             "reading": reading,
