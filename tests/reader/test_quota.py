@@ -8,6 +8,7 @@ from r4_common.settings import Settings
 from r4_knowledge.rules.readers import MAX_OTHER_SOURCES
 from r4_reader.client import ReaderClient
 from support.reader import notice, offer, reader_server, stories, text
+from support.real_cluster.sites import add_stories
 
 ANN = "a" * 40
 AS_ANN = {"Authorization": f"Bearer {ANN}"}
@@ -65,6 +66,15 @@ def test_pages_and_commands_tell_the_quota(server, ann, r4, tmp_path):
     )
     assert "3 of 1,000" in r4("users", "list") and "0 of 2" in r4("users", "list")
     assert "whole number" in r4("users", "quota", "ann", "--feeds", "-1", status=2)
+
+
+def test_an_app_is_held_to_the_quota(server, ann, web):
+    ann.subscribe(feeds("a", "b"))
+    app, url = server.visitor(), add_stories(web, 1)[0]
+    login = app.post("/accounts/ClientLogin", data={"Email": "ann", "Passwd": ANN}).text
+    app.headers["Authorization"] = f"GoogleLogin auth={login.split('Auth=')[1].strip()}"
+    reply = app.post("/reader/api/0/subscription/edit", data={"ac": "subscribe", "s": f"feed/{url}"})
+    assert "quota is 2 feeds" in reply.text and len(ann.feed_urls()) == 2
 
 
 def test_imports_count_once_whoever_stored_the_article_first(either_store, server, ann):

@@ -10,8 +10,9 @@ import pytest
 
 from r4_common import clock
 from r4_common.settings import Settings
+from r4_common.web_records import Identity
 from r4_reader.client import ReaderClient
-from support.browsers import READER_HOST, VARIANTS, launched
+from support.browsers import READER_HOST, VARIANTS
 from support.commands import R4
 from support.reader import notice, parsed, reader_server, text
 from support.services import REPOSITORY, SERVICES, free_port, missing, program, running
@@ -35,6 +36,7 @@ def issuer(tmp_path_factory):
 @pytest.fixture
 def start(issuer, monkeypatch):
     """Starts a server that has the reader ann."""
+    monkeypatch.setattr("r4_common.console.log.propagate", True)
     usual = {"R4_TOKEN": "the-service-token", "R4_PUBLIC_URL": PUBLIC_URL, "R4_SIGN_UP": "true"}
     usual |= {"R4_OIDC_ISSUER": issuer, "R4_OIDC_CLIENT_ID": "r4", "R4_OIDC_CLIENT_SECRET": "the-clients-secret"}
 
@@ -68,6 +70,10 @@ def arrive(server, sub, name=""):
     visitor = server.visitor()
     visitor.get(answer_for(visitor, sub, name))
     return visitor
+
+
+def link_ann(server):
+    ReaderClient(server.knowledge.as_reader("ann")).link(Identity("", "1", "Ann"))
 
 
 def reader_of(visitor):
@@ -109,7 +115,7 @@ def test_without_sign_up_only_a_token_links_and_only_once(start, r4):
         assert "linked to another login" in notice(thief.submit("/sign-in", token=ANN))
         assert [reader_of(each) for each in (visitor, arrive(server, "1"), thief)] == ["ann", "ann", None]
         thief.submit("/sign-in/cancel")
-        assert "Sign in with 127.0.0.1" in text(thief.page("/sign-in"))
+        assert "Sign in with your account At 127.0.0.1" in text(thief.page("/sign-in"))
         r4("users", "rotate", "ann")
         assert reader_of(visitor) == "ann"
         r4("users", "unlink", "ann")
@@ -129,9 +135,9 @@ def test_adding_a_name_that_someone_signed_up_with_hands_out_no_token(server, r4
     assert "The reader bob exists" in r4("users", "add", "bob", status=1)
 
 
-def test_a_session_ends_after_a_week_or_with_its_provider(start, issuer, r4):
+def test_a_session_ends_after_a_week_or_with_its_provider(start, issuer):
     with start() as server:
-        r4("users", "link", "ann", "1")
+        link_ann(server)
         visitor = arrive(server, "1")
         with clock.set_to(clock.now() + 8 * clock.DAY):
             assert reader_of(visitor) is None
@@ -142,8 +148,8 @@ def test_a_session_ends_after_a_week_or_with_its_provider(start, issuer, r4):
             assert reader_of(again) == reader
 
 
-def test_an_answer_works_once_and_in_the_browser_that_asked(server, r4):
-    r4("users", "link", "ann", "1")
+def test_an_answer_works_once_and_in_the_browser_that_asked(server):
+    link_ann(server)
     visitor, other = server.visitor(), server.visitor()
     answer, _second_tab, _others_own = answer_for(visitor, "1"), answer_for(visitor, "1"), answer_for(other, "2")
     copied = httpx.Cookies(visitor.cookies)
@@ -155,43 +161,43 @@ def test_an_answer_works_once_and_in_the_browser_that_asked(server, r4):
 
 
 @pytest.mark.parametrize(("part", "logged"), [(0, "nonce"), (1, "invalid_grant")])
-def test_another_nonce_or_verifier_is_refused(server, r4, capsys, part, logged):
-    r4("users", "link", "ann", "1")
+def test_another_nonce_or_verifier_is_refused(server, caplog, part, logged):
+    link_ann(server)
     visitor = server.visitor()
     answer = answer_for(visitor, "1")
     (cookie,) = visitor.cookies.jar
     cookie.value = ".".join(text[::-1] if at == part else text for at, text in enumerate(cookie.value.split(".")))
     assert visitor.get(answer).status_code == 401 and reader_of(visitor) is None
-    assert logged in capsys.readouterr().err
+    assert logged in caplog.text
 
 
-def test_a_client_without_a_secret_signs_in(start, r4):
+def test_a_client_without_a_secret_signs_in(start):
     with start(R4_OIDC_CLIENT_ID="public", R4_OIDC_CLIENT_SECRET="") as server:
-        r4("users", "link", "ann", "1")
+        link_ann(server)
         assert reader_of(arrive(server, "1")) == "ann"
 
 
-def test_trouble_at_the_provider_is_told_and_tokens_still_work(start, r4, capsys):
+def test_trouble_at_the_provider_is_told_and_tokens_still_work(start, caplog):
     with start(R4_OIDC_CLIENT_SECRET="mistyped") as server:
-        r4("users", "link", "ann", "1")
+        link_ann(server)
         visitor = server.visitor()
         assert notice(visitor.get(answer_for(visitor, ""))).endswith("<b>You</b> are not on the list")
         assert "log says why" in notice(visitor.get(answer_for(visitor, "1")))
-        logged = capsys.readouterr().err
-        assert "invalid_client" in logged and "mistyped" not in logged
+        assert "invalid_client" in caplog.text and "mistyped" not in caplog.text
     with start(R4_OIDC_ISSUER=f"http://127.0.0.1:{free_port()}") as server:
         assert "could not be reached" in notice(server.visitor().get("/sign-in/provider"))
         assert reader_of(server.visitor(ANN)) == "ann"
 
 
-def test_two_servers_share_a_sign_in_and_a_browser_goes_all_the_way(server, tmp_path):
+def test_two_servers_share_a_sign_in_and_a_browser_goes_all_the_way(server, browsers, tmp_path):
     command, local = [*R4, "serve", "--no-scheduler", "--port", PORT], f"http://127.0.0.1:{PORT}"
-    with running(command, tmp_path / "log", port=PORT, env=os.environ), launched(VARIANTS[0], tmp_path) as browser:
+    with running(command, tmp_path / "log", port=PORT, env=os.environ):
         visitor = server.visitor()
         answer = answer_for(visitor, "2", "Cyd")
         with httpx.Client(cookies=dict(visitor.cookies), trust_env=False, follow_redirects=True, timeout=60) as second:
             assert "as Cyd, which" in text(parsed(second.get(local + answer)))
 
+        browser = browsers.of(VARIANTS[0])
         browser.origin = PUBLIC_URL
         browser.open("/settings")
         browser.click("a", "Sign in with")

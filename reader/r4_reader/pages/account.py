@@ -9,6 +9,12 @@ from r4_reader.visit import Text, Viewer, check_csrf
 router = APIRouter()
 
 
+@router.get("/settings/token")
+def leave_token_page(visit: Viewer) -> Response:
+    """A restored tab asks for the page again, and the token cannot be shown twice."""
+    return visit.go_to("/settings#account")
+
+
 @router.post("/settings/token")
 def make_token(visit: Viewer, csrf: Text = "", once: Text = "") -> Response:
     """Answers with the page itself, since a redirect would need the token stored."""
