@@ -16,6 +16,7 @@ from benchmarks.live_server import live_server, mongodb
 from r4_cli.session import open_knowledge
 from r4_common import clock, vectors
 from r4_common.batches import batches
+from r4_common.markup import safe_html
 from r4_common.records import Article, Feed, Feedback, FeedItem, Placement, Poll, Subscription
 from r4_common.settings import Settings
 from r4_common.web_records import Selection
@@ -115,7 +116,7 @@ def _fill(settings: Settings, feeds: int, articles: int, unread: int) -> None:
         return f'<p>{text(66)} <a href="https://other.example/{text(1)}">{text(4)}</a></p>'
 
     picture = '<img src="https://other.example/picture.jpg" alt="">'
-    texts = [picture + "".join(paragraph() for _ in range(10)) for _ in range(500)]
+    texts = [safe_html(picture + "".join(paragraph() for _ in range(10)), urls[0]) for _ in range(500)]
     items = [
         FeedItem(
             f"https://site{number % feeds}.example/{number}",

@@ -99,7 +99,7 @@ def places(wanted: Phrase, text: Sequence[tuple[str, ...]]) -> list[int]:
 
 def query(typed: str) -> list[Phrase]:
     """What stands in quotes is one phrase, and so is what no space or comma parts, such as "covid-19"."""
-    pieces = []
+    pieces: list[str] = []
     for number, piece in enumerate(_QUOTED.split(typed)):
         pieces += [piece] if number % 2 else _COMMA.sub(" ", piece).split()
     return list(dict.fromkeys(filter(None, map(phrase, pieces))))

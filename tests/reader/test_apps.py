@@ -347,6 +347,17 @@ def test_mark_all_spares_what_arrived_after_the_app_looked_and_can_take_only_the
     assert app.counts()[ALL] == 0 and not knowledge.impressions()
 
 
+def test_a_star_outlives_its_feed_and_can_be_given_back_after_a_slip(server, app):
+    feed = deliver(server.knowledge, "paper", "a", "b")
+    app.tag(feed, "a", a=STARRED)
+    app.post("subscription/edit", ac="unsubscribe", s=feed)
+    ids = app.ids(STARRED)
+    app.post("edit-tag", i=ids, r=STARRED)
+    assert app.titles(STARRED) == []
+    app.post("edit-tag", i=ids, a=STARRED)
+    assert app.titles(STARRED) == app.titles("feed/elsewhere") == ["a"]
+
+
 def test_labels_and_folders_are_made_renamed_and_removed(either_store, server, app):
     knowledge = server.knowledge
     feed = deliver(knowledge, "paper", "a", "b", folder="News")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver import Keys
+from selenium.webdriver.support.select import Select
 
 from r4_common import clock
 from r4_common.markup import safe_html
@@ -273,7 +274,7 @@ def test_an_episode_from_first_click_to_finish(browser, server, files):
 
     # Another device goes on, while this page stays open.
     put_place(server, id, 174)
-    browser.click("option[value='3']")
+    Select(browser.find("select")).select_by_value("3")
     browser.click("[data-play]", "Resume")
     browser.expect(".place", ["Played"])
     assert browser.run("document.querySelector('audio').playbackRate") == 3

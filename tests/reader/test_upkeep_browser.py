@@ -74,6 +74,12 @@ def test_editing_and_retrying_change_the_row_where_it_is(server, feeds, origin, 
     server.knowledge.record_polls([Poll(Feed(URLS[20], checked_at=1))])
     expect(row).to_contain_text("healthy")
 
+    tab.get_by_label("Rename the folder Folder 2").click()
+    tab.locator("#name").fill("Folder 3")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#toast")).to_contain_text("Renamed Folder 2 to Folder 3.")
+    assert (tab.locator(".feeds > li").count(), tab.locator("[inert]").count()) == (30, 0)
+
 
 def test_on_a_phone_targets_are_large_and_nothing_is_cut_off(server, feeds, origin, tab):
     failing = "https://failing.example/" + "a-long-path/" * 12
@@ -92,3 +98,16 @@ def test_on_a_phone_targets_are_large_and_nothing_is_cut_off(server, feeds, orig
             assert tab.locator(".chips .faint").bounding_box()["height"] < 30
 
     assert tab.get_by_title(failing).evaluate("(address) => address.scrollWidth <= address.clientWidth")
+
+
+def test_a_notice_at_the_top_keeps_its_room_after_the_next_act(feeds, origin, tab):
+    tab.goto(f"{origin}/feeds")
+    tab.get_by_text("Add feeds").click()
+    tab.get_by_role("button", name="Add", exact=True).click()
+    expect(tab.locator("#notice")).to_contain_text("holds no feed")
+    neighbour = tab.get_by_label("Remove Feed 01")
+    top = "(button) => button.getBoundingClientRect().top + scrollY"
+    before = neighbour.evaluate(top)
+    tab.get_by_label("Remove Feed 00").click()
+    expect(tab.locator("#toast")).to_contain_text("Removed")
+    assert neighbour.evaluate(top) == before

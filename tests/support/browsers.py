@@ -97,6 +97,8 @@ def firefox_driver(proxy_port, log):
         "network.proxy.failover_direct": False,
         "network.proxy.allow_bypass": False,
         "dom.ipc.processPrelaunch.enabled": False,
+        # WebDriver listens for unload, which would keep every page out of the cache.
+        "docshell.shistory.bfcache.allow_unload_listeners": True,
         # Silence needs no sound card.
         "media.default_volume": "0.0",
         "general.smoothScroll": False,

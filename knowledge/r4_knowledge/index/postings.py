@@ -36,7 +36,8 @@ def of(words: Sequence[str]) -> Postings:
     sizes = np.array([len(each) for each in terms_of])
     positions = np.repeat(np.arange(len(words)), sizes[numbers])
     nth_of_its_word = np.arange(len(positions)) - _starts(sizes[numbers])[positions]
-    return hashes[_starts(sizes)[numbers[positions]] + nth_of_its_word] << POSITION_BITS | positions.astype(np.uint64)
+    hashed: Postings = hashes[_starts(sizes)[numbers[positions]] + nth_of_its_word]
+    return hashed << POSITION_BITS | positions.astype(np.uint64)
 
 
 def bucket_bits(postings: Postings) -> int:

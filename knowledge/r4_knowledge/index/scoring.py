@@ -79,7 +79,7 @@ def _counts(segments: Sequence[Row], buckets: Mapping[str, Row], phrases: Sequen
     work = [pair for pair in zip(segments, np.split(searched, ends[:-1]), strict=True) if pair[1].any()]
     # The work is NumPy's and zstd's, which let go of the interpreter.
     with ThreadPoolExecutor(_THREADS) as pool:
-        return np.concatenate(list(pool.map(lambda pair: _counts_in(*pair, buckets, phrases), work)), axis=2)
+        return np.concatenate(list(pool.map(lambda pair: _counts_in(pair[0], pair[1], buckets, phrases), work)), axis=2)
 
 
 def _counts_in(segment: Row, searched: Mask, buckets: Mapping[str, Row], phrases: Sequence[Phrase]) -> Weights:
@@ -120,7 +120,7 @@ def _common(some: Positions, others: Positions) -> Positions:
     if not len(few):
         return few
     if 8 * len(few) < len(many):
-        return few[many.take(np.searchsorted(many, few), mode="clip") == few]
+        return few.compress(many.take(np.searchsorted(many, few), mode="clip") == few)
     is_held = np.zeros(max(few[-1], many[-1]) + 1, bool)
     is_held[few.astype(np.intp)] = True
     return many.compress(is_held.take(many))

@@ -108,7 +108,7 @@ def delete(store: Store, chosen: Callable[[Documents], Mask], without_trace: boo
             continue
         documents = stored.copy()
         documents["deleted"] = deleted
-        left = {"documents": documents.tobytes(), "words": int(documents["length"][~deleted].sum())}
+        left: Row = {"documents": documents.tobytes(), "words": int(documents["length"][~deleted].sum())}
         if without_trace or 2 * left["words"] < documents["length"].sum():
             _merge(store, [segment | left])
         elif left["words"] != segment["words"]:

@@ -6,7 +6,7 @@ from r4_common import clock, keys
 from r4_common.batches import batches
 from r4_common.records import FailingFeed, StageReport, Status
 from r4_common.run_reports import CUT_SHORT, SECONDS_BETWEEN_SIGNS_OF_LIFE
-from r4_knowledge.rules import impressions, listing, preferences, subscriptions, versions
+from r4_knowledge.rules import listing, preferences, subscriptions, versions
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Store, Where, one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, FEEDS, IMPRESSIONS, LISTINGS, REPORTS, SUBSCRIPTIONS
@@ -101,7 +101,7 @@ def _failing_feeds(scope: Scope) -> list[FailingFeed]:
 
 def _funnel(scope: Scope) -> dict[str, int]:
     store, feeds = scope.store, subscriptions.urls(scope)
-    candidates = store.values(CANDIDATES, "entry", scope.own) - impressions.closed_entries(scope)
+    candidates = store.values(CANDIDATES, "entry", scope.own | {"closed": False})
     return {
         "feeds": len(feeds),
         "articles": store.count(LISTINGS, {"feed_url": one_of(feeds)}),

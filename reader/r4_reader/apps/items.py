@@ -24,7 +24,7 @@ _USUAL_COUNT = 20
 _CONTENTS_AT_ONCE = 250
 _READING_LIST = names.stream_id(Stream("all"))
 # Articles that earlier releases stored may have taken their feed's login into their links.
-_LOGIN_IN_A_LINK = re.compile(r"""(?:(?<=="http://)|(?<=="https://))[^/?#"<>]*@""")
+_LOGIN_IN_A_LINK = re.compile(r'(="https?://)[^/?#"<>]*@')
 
 Json = dict[str, Any]
 
@@ -112,7 +112,7 @@ def _item(call: Call, content: Content) -> Json:
             "title": names.inert(content.feed.title),
             "htmlUrl": site_of(call, content.feed),
         },
-        "summary": {"content": _LOGIN_IN_A_LINK.sub("", body).strip(), "direction": "ltr"},
+        "summary": {"content": _LOGIN_IN_A_LINK.sub(r"\1", body).strip(), "direction": "ltr"},
         "enclosure": [
             # FreshRSS calls the address `href`, and Miniflux `url`.
             {"href": without_login(file.url), "url": without_login(file.url), "type": file.type or file.medium}

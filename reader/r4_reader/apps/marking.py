@@ -49,11 +49,8 @@ def _were_read(call: Call, ids: list[int]) -> bool:
         return True
     items = {item.entry: item for item in call.client.items(ids) if item.unread}
     last = call.visit.client.memo(_LAST_READ, dict[str, int])
-    if (
-        last
-        and len(items) >= sittings.SMALLEST_SWEEP
-        and clock.now() - last["at"] < len(items) * sittings.SECONDS_PER_READ
-    ):
+    is_too_fast = last and clock.now() - last["at"] < len(items) * sittings.SECONDS_PER_READ
+    if is_too_fast and len(items) >= sittings.SMALLEST_SWEEP:
         return False
     return not sittings.swept(list(map(_as_marked, items.values())), _Backlog(call.client, list(items)))
 

@@ -161,10 +161,10 @@ class Library:
         return self._store.find(INBOX, self.scope.own | {"entry": one_of(entries)}, INBOX_COLUMNS) if entries else []
 
     def _held(self, entries: Collection[str]) -> dict[str, Row]:
-        """Those that the reader has read, starred or labelled."""
+        """Those that are the reader's though their feed is gone. One that has just lost its star can get it back."""
         these, columns = self.scope.own | {"entry": one_of(entries)}, ["url", "feed_url"]
         labelled = self._store.by(LABELS, "entry", these, columns)
-        return labelled | self._store.by(IMPRESSIONS, "entry", these | {"closed": True}, columns)
+        return labelled | self._store.by(IMPRESSIONS, "entry", these, columns)
 
     def _strays(self, entries: Collection[str]) -> list[Item]:
         if not entries:

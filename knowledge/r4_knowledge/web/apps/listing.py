@@ -68,10 +68,10 @@ def matching(library: Library, query: StreamQuery) -> Iterator[Item]:
 
 def unread_counts(library: Library) -> list[UnreadCount]:
     scope, counted = library.scope, shelves.read(library.scope)
-    newest = {}
+    newest: dict[str, int] = {}
     for url in library.followed:
-        latest = scope.store.find(INBOX, scope.own | {"feed_url": url}, ["arrived_at"], ["-published_at"], 1)
-        newest[url] = latest[0]["arrived_at"] if latest else 0
+        rows = scope.store.find(INBOX, scope.own | {"feed_url": url}, ["arrived_at"], ["-published_at"], 1)
+        newest[url] = rows[0]["arrived_at"] if rows else 0
 
     def of_items(stream: Stream, items: Collection[Item]) -> UnreadCount:
         latest = max((item.arrived_at for item in items), default=0)
