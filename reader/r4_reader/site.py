@@ -1,6 +1,7 @@
 """What all requests to one application share."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -105,4 +106,7 @@ def prose(card: Card) -> Markup:
     """Upstream's routes let other programs store any markup, so none is trusted."""
     markup = safe_html(card.html, card.article.link or card.article.url)
     # Without quotes, so that they stay harmless where the tag is an attribute's text.
+    markup = re.sub(r"<img (?![^<>]* alt=|alt=)", "<img alt ", markup)
+    # What scrolls sideways must be within a keyboard's reach.
+    markup = re.sub(r"<(pre|table)>", r"<\1 tabindex=0>", markup)
     return Markup(markup.replace("<img ", "<img loading=lazy ").replace("<blockquote", "<blockquote dir=auto"))

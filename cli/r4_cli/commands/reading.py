@@ -19,8 +19,10 @@ class Reaction(StrEnum):
     FINISH = "finish"
     STAR = "star"
     LESS = "less"
+    READ = "read"
     UNSTAR = "unstar"
     UNLESS = "unless"
+    UNREAD = "unread"
 
 
 @app.command()
@@ -46,13 +48,15 @@ def top(
 @app.command()
 def feedback(
     url: str,
-    reaction: Annotated[Reaction, typer.Argument(help="`unstar` and `unless` take back `star` and `less`.")],
+    reaction: Annotated[
+        Reaction, typer.Argument(help="`read` marks it, and teaches nothing. Those with `un` take an act back.")
+    ],
     user: UserOption = None,
 ) -> None:
     """Record what you did with an article."""
     with open_knowledge(user) as knowledge:
         knowledge.give_feedback([Feedback(url, reaction.value)])
-    log.info("Recorded. Your list learns from it.")
+    log.info("Marked as read." if reaction is Reaction.READ else "Recorded. Your list learns from it.")
 
 
 @app.command()
