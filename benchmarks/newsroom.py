@@ -60,7 +60,7 @@ class Newsroom:
         return by_feed
 
     def document(self, path: str) -> str | None:
-        match path.split("/"):
+        match path.partition("?")[0].split("/"):
             case ["", "feed", number]:
                 items = (
                     f"<item><title>{item.title}</title><link>{item.url}</link><description>{item.summary}</description>"

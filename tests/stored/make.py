@@ -18,8 +18,9 @@ import numpy as np
 from benchmarks.newsroom import TOPICS, open_newsroom, topic_of
 from r4_cli.session import open_knowledge
 from r4_common import clock
-from r4_common.records import Enclosure, Extraction, Feed, Feedback, Poll
+from r4_common.records import Enclosure, Extraction, Feed, Feedback, Poll, Subscription
 from r4_common.vectors import unit
+from r4_common.web_records import Card, Playback
 
 NOW = 1_800_000_000
 # The vectors are made up and small, so that the files are; this encoder is never loaded.
@@ -32,6 +33,8 @@ QUESTIONS = [
     "mute list --json",
     "models list --json",
     "users export default",
+    "--user second search again --json",
+    "users export second",
     *(
         f"collab recommend --user u1 -n 3 --model {model}"
         for model in ("llr", "vav", "graph", "als", "blend", "stream")
@@ -65,6 +68,11 @@ def fill(knowledge, newsroom, chance):
     knowledge.save_extracted([Extraction(items[0].url, "<p>A whole page.</p>", "A whole page.")])
     knowledge.save_vectors("page", {items[0].url: vector(items[0].url)})
     second.give_feedback(Feedback(item.url, "open") for item in items[:10])
+    second.give_feedback(Feedback(item.url, "read") for item in items[10:20])
+    episode = second.get(Card, "/reading/article", url=items[0].url).article
+    second.call("PUT", "/reading/playback", Playback("", 75.0, 612.0), id=episode.id)
+    private = newsroom.subscriptions[0].url.replace("//", "//second:made-up@") + "?private"
+    second.subscribe([Subscription(private, "Private", "Paid")])
     # A taste for the oldest on the screen, which the prior lacks, so that a model is promoted.
     for visit in range(80):
         moment = NOW - (80 - visit) * clock.HOUR
@@ -99,7 +107,7 @@ def main(folder):
         answers = {question: r4(question) for question in QUESTIONS}
         parsed = {line: text if line.startswith("collab") else json.loads(text) for line, text in answers.items()}
         (folder / "answers.json").write_text(json.dumps({"variables": VARIABLES, "answers": parsed}))
-        r4(f"backup {folder / 'backup.tar.gz'}")
+        r4(f"backup --with-key {folder / 'backup.tar.gz'}")
         with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:
             archive.add(home, ".")
 
