@@ -85,7 +85,7 @@ class Variables:
     oidc_client_id = _text("R4_OIDC_CLIENT_ID")
     oidc_client_secret = _text("R4_OIDC_CLIENT_SECRET")
     proxy_header = _text("R4_PROXY_HEADER")
-    trusted_proxies = Variable("R4_TRUSTED_PROXIES", (), _parse_networks)
+    trusted_proxies = Variable[Networks]("R4_TRUSTED_PROXIES", (), _parse_networks)
     forwarding_proxies = _text("FORWARDED_ALLOW_IPS")
     proxy_secret = _text("R4_PROXY_SECRET")
     sign_up = _flag("R4_SIGN_UP")

@@ -15,6 +15,7 @@ from r4_common.records import (
     Extraction,
     Feed,
     Impression,
+    Login,
     Placement,
     Poll,
     RawPage,
@@ -65,6 +66,8 @@ class Knowledge(Protocol):
 
     def polled_feeds(self) -> list[Feed]:
         """The feeds that any reader added, due or not."""
+
+    def feed_logins(self) -> dict[str, Login]: ...
 
     def addresses(self, poll: Poll) -> list[str]:
         """For each item, the address of the stored article that it is, or else a free one."""

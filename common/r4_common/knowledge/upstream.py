@@ -24,6 +24,7 @@ from r4_common.records import (
     Extraction,
     Feed,
     Impression,
+    Login,
     Placement,
     Poll,
     RawPage,
@@ -60,6 +61,9 @@ class UpstreamKnowledge(Client):
 
     def polled_feeds(self) -> list[Feed]:
         return []
+
+    def feed_logins(self) -> dict[str, Login]:
+        return {}
 
     def addresses(self, poll: Poll) -> list[str]:
         return []

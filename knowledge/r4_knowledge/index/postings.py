@@ -37,7 +37,7 @@ def of(words: Sequence[str]) -> Postings:
     positions = np.repeat(np.arange(len(words)), sizes[numbers])
     nth_of_its_word = np.arange(len(positions)) - _starts(sizes[numbers])[positions]
     hashed: Postings = hashes[_starts(sizes)[numbers[positions]] + nth_of_its_word]
-    return hashed << POSITION_BITS | positions.astype(np.uint64)
+    return np.asarray(hashed << POSITION_BITS | positions.astype(np.uint64))
 
 
 def bucket_bits(postings: Postings) -> int:

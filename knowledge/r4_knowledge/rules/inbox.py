@@ -106,7 +106,7 @@ def _file(scope: Scope, listed: Sequence[Row], added_at: Mapping[str, int]) -> N
     for row, told in versions.told(scope, unfiled, ["integer_id", "published_at", "created_at"]):
         entry, feed_url = row["entry"], row["feed_url"]
         first = first_of.setdefault(entry, {"feed_url": feed_url, "marked": ""})
-        arrived_at = max(row.get("created_at", told["created_at"]), added_at[feed_url])
+        arrived_at = max(row.get("created_at") or told["created_at"], added_at[feed_url])
         rows.append(
             scope.own
             | {"entry": entry, "feed_url": feed_url, "number": told["integer_id"], "marked": first["marked"]}

@@ -25,7 +25,7 @@ def connections(scope: Scope) -> list[Connection]:
     lost = f"Its key cannot be read, as the secret key is lost or wrong. {keyring.advice} Or run `r4 import` again."
     tokens = (keyring.decrypt(row["token"]) for row in rows)
     return [
-        Connection(**row | ({"token": "", "error": lost} if token is None else {"token": token}))
+        replace(Connection(**row), token=token or "", error=lost if token is None else row["error"])
         for row, token in zip(rows, tokens, strict=True)
     ]
 

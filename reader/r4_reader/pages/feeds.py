@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from r4_common.errors import R4Error
+from r4_common.preferences import PreferenceKind
 from r4_common.urls import has_login
 from r4_common.web_records import Filing, Undo
 from r4_reader.feed_rows import FeedRow
@@ -26,7 +27,7 @@ _MAX_FOLDER_LENGTH = 500
 class View(BaseModel):
     only: Literal["all", "failing", "unread", "muted"] = "all"
     q: str = ""
-    start: int = Field(0, ge=0)
+    start: int = Field(default=0, ge=0)
     edit: str = ""
     """The feed whose form is open, by its key."""
     rename: str = ""
@@ -78,7 +79,7 @@ def change(
         return visit.done("That feed is removed already.")
     row, knowledge = _chosen(visit, feed, rows), visit.knowledge
     url, title = row.item.feed.url, row.item.title
-    muting_again = ("muted_feeds", url) if row.is_muted else None
+    muting_again: tuple[PreferenceKind, str] | None = ("muted_feeds", url) if row.is_muted else None
 
     match action:
         case "retry":
