@@ -6,14 +6,18 @@ import numpy as np
 
 from r4_common.profile.reading import meanings
 from r4_common.records import Article
-from r4_common.vectors import Floats
+from r4_common.vectors import Floats, unit
 from r4_rank.timeline import NEVER, Ints, Timeline
 
 MOST_TAGS = 4
 NO_TAG = -1
+CHANCE = 0.1
+"""The standard deviation of the likeness of two unrelated articles."""
 # The mean of a handful of articles says little about what all articles share.
 _CENTRE_SHRINKAGE = 10
 _CENTRE_BITS = 3
+_MOST_SAMPLED = 300
+_SCALE_SHRINKAGE = 20
 
 
 class Catalog:
@@ -37,7 +41,7 @@ class Catalog:
 
         self._by_birth = np.argsort(self.born, kind="stable")
         self._birth_times = self.born[self._by_birth]
-        self._centres: dict[int, Floats] = {}
+        self._spreads: dict[int, tuple[Floats, np.float32]] = {}
 
     def born_between(self, after: int, through: int) -> Ints:
         first, end = np.searchsorted(self._birth_times, [after, through], side="right")
@@ -45,15 +49,28 @@ class Catalog:
 
     def centre(self, moment: int) -> Floats:
         """The mean vector of the articles so far. What they all share tells none of them apart."""
+        return self._spread(moment)[0]
+
+    def scale(self, moment: int) -> np.float32:
+        """What gives the cosines of centred vectors a standard deviation of `CHANCE`, whatever the encoder."""
+        return self._spread(moment)[1]
+
+    def _spread(self, moment: int) -> tuple[Floats, np.float32]:
         count = int(np.searchsorted(self._birth_times, moment, side="right"))
         # It moves in steps, so that nearby moments share their centred vectors.
         count -= count % 2 ** max(count.bit_length() - _CENTRE_BITS, 0)
-        if count not in self._centres:
+        if count not in self._spreads:
             rows = self._by_birth[:count]
-            self._centres[count] = self.vectors[rows].sum(axis=0) / np.float32(
-                self.has_vector[rows].sum() + _CENTRE_SHRINKAGE
-            )
-        return self._centres[count]
+            vectors = self.vectors[rows[self.has_vector[rows]]]
+            centre = vectors.sum(axis=0) / np.float32(len(vectors) + _CENTRE_SHRINKAGE)
+            sample = unit(vectors[:: len(vectors) // _MOST_SAMPLED + 1] - centre)
+            cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+            # Articles on one subject are alike by no chance, and they lie above the median.
+            below = cosines[cosines <= np.median(cosines)] if len(cosines) else np.zeros(1)
+            deviation = np.sqrt(np.mean((below - below.max()) ** 2))
+            trust = len(sample) / (len(sample) + _SCALE_SHRINKAGE)
+            self._spreads[count] = centre, np.float32(CHANCE / (trust * deviation + (1 - trust) * CHANCE))
+        return self._spreads[count]
 
 
 class Tally:

@@ -7,6 +7,7 @@ from r4_common.profile.reading import LONG_HALF_LIFE
 from r4_common.vectors import Floats, unit
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
+from r4_rank.stated import to_stated
 from r4_rank.timeline import Ints
 
 _TO_MEANS = ("like_long", "like_short", "like_session", "like_last")
@@ -18,26 +19,20 @@ _MOST_DISLIKES = 200
 
 
 class Viewpoint:
-    """Cosines between mean-centred vectors, as they stood just before `moment`."""
+    """Likenesses as they stood just before `moment`: cosines of mean-centred vectors, times `Catalog.scale`."""
 
     def __init__(self, history: History, rows: Ints, moment: int, parameters: Parameters) -> None:
         catalog, liked = history.catalog, history.liked
         self.history, self.rows, self._moment, self._parameters = history, rows, moment, parameters
-        self._centre = catalog.centre(moment)
+        self._centre, self._scale = catalog.centre(moment), catalog.scale(moment)
         self.vectors = unit(catalog.vectors[rows] - self._centre) * catalog.has_vector[rows, None]
         self._span = liked.latest(moment, parameters.long_term_reads)
         self.liked_rows = liked.rows[self._span]
         self._liked = liked.centred(self._centre)[self._span]
-        self.to_liked = self.vectors @ self._liked.T * (rows[:, None] != self.liked_rows)
+        self.to_liked = self.vectors @ self._liked.T * self._scale * (rows[:, None] != self.liked_rows)
 
     def to_stated(self) -> Floats:
-        """A column for each stated interest; zero for one that was typed later."""
-        stated = self.history.stated
-        if not stated:
-            return np.empty((len(self.rows), 0), np.float32)
-        is_known = np.array([interest.since < self._moment for interest in stated])
-        centred = unit(np.array([interest.vector for interest in stated]) - self._centre)
-        return np.asarray(self.vectors @ centred.T * is_known)
+        return to_stated(self.history, self.rows, self.vectors, self._moment)
 
     def similarities(self) -> Floats:
         """A column for each of `SIMILARITIES`."""
@@ -46,7 +41,7 @@ class Viewpoint:
             found[:, :-2] = np.column_stack([self._to_means(), *self._to_nearest()])
         disliked = self.history.disliked
         if len(refused := disliked.centred(self._centre)[disliked.latest(self._moment, _MOST_DISLIKES)]):
-            found[:, -2] = (self.vectors @ refused.T).max(axis=1)
+            found[:, -2] = (self.vectors @ refused.T).max(axis=1) * self._scale
         if self.history.stated:
             found[:, -1] = self.to_stated().max(axis=1)
         return found
@@ -60,7 +55,7 @@ class Viewpoint:
         mixes[1, -short:] = weights[-short:]
         mixes[2] = weights * np.exp2(-idle / _SESSION_HALF_LIFE)
         mixes[3, -1] = 1
-        return self.vectors @ unit(mixes @ self._liked).T
+        return self.vectors @ unit(mixes @ self._liked).T * self._scale
 
     def _to_nearest(self) -> list[Floats]:
         # What was read three months before the latest reading counts half, so that a taste can be left behind.
