@@ -1,4 +1,4 @@
-"""What a reader typed to steer the list: interests and mutes."""
+"""What a reader typed to steer the list: interests, mutes, and how much they want of each feed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -19,6 +19,10 @@ class Preferences:
     muted_words: list[str] = field(default_factory=list)
     muted_feeds: list[str] = field(default_factory=list)
     muted_domains: list[str] = field(default_factory=list)
+    # Feed addresses. A feed is in at most one of the three, and a mute overrules them.
+    more_feeds: list[str] = field(default_factory=list)
+    less_feeds: list[str] = field(default_factory=list)
+    never_miss_feeds: list[str] = field(default_factory=list)
 
     def mute_cause(self, *, url: str, feed_url: str, title: str) -> str | None:
         """Says which mute hides an article. Words are matched as search does, in the title, which every stage has."""
