@@ -1,4 +1,4 @@
-"""Writes the int8 copy of a BERT encoder: its layers as ONNX Runtime's fused operators, and its word table apart."""
+"""Writes the int8 copy of a BERT or XLM-R encoder: its layers as ONNX Runtime's fused operators, its words apart."""
 
 import json
 from pathlib import Path
@@ -33,7 +33,7 @@ def can_export(model: SentenceTransformer) -> bool:
     transformer, pooling = _modules(model)
     config = transformer.auto_model.config
     return (
-        config.model_type == "bert"
+        config.model_type in ("bert", "xlm-roberta")
         and config.hidden_act == "gelu"
         and not config.is_decoder
         and pooling.pooling_mode in ("mean", "cls")
@@ -96,7 +96,9 @@ class _Graph:
 
 def _layers(bert: Any, pooling: str) -> onnx.ModelProto:
     graph, start, width = _Graph(), bert.embeddings, bert.config.hidden_size
-    places = _values(start.position_embeddings.weight) + _values(start.token_type_embeddings.weight)[0]
+    # RoBERTa numbers its places from just after the padding token's number.
+    first_place = 0 if bert.config.model_type == "bert" else start.padding_idx + 1
+    places = _values(start.position_embeddings.weight)[first_place:] + _values(start.token_type_embeddings.weight)[0]
     length = graph.add("Shape", "words", start=1, end=2)
     hidden = graph.add_and_normalise(
         graph.add("Cast", "words", to=TensorProto.FLOAT),

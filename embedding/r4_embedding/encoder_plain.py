@@ -45,7 +45,8 @@ def _load(settings: Settings) -> SentenceTransformer:
 
 def _open(name: str, advice: str, download: bool = False) -> SentenceTransformer:
     try:
-        return SentenceTransformer(name, local_files_only=not download)
+        # Some models are published as bfloat16, which crawls on most processors.
+        return SentenceTransformer(name, local_files_only=not download, model_kwargs={"dtype": "float32"})
     # The hub client, safetensors and transformers each raise kinds of their own for a missing or damaged model.
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
