@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from r4_common.preferences import PreferenceKind
+from r4_common.preferences import Freshness, PreferenceKind, Priority
 from r4_common.records import Article, Feedback, FeedItem, Reason, Source, Subscription
 
 
@@ -106,6 +106,8 @@ class ListPage:
     feeds: int
     is_muted: bool = False
     """The list is empty because mutes hide all that is unread."""
+    is_awaited: bool = False
+    """The list is empty because the first one has yet to be made."""
 
 
 Order = Literal["newest", "ranked"]
@@ -117,6 +119,8 @@ class BrowsePage:
     next: str
     through: int
     """The highest number that an article had then. "Mark all as read" spares later ones."""
+    waiting: int = 0
+    """Articles that the inbox has yet to take. Until it has, the page is empty: ask again."""
 
 
 @dataclass
@@ -209,3 +213,5 @@ class Undo:
     remove_preferences: list[tuple[PreferenceKind, str]] = field(default_factory=list)
     unmark: str = ""
     """The name of a "mark all as read"."""
+    priority: tuple[str, Priority] | None = None
+    freshness: Freshness | None = None

@@ -5,8 +5,9 @@ from importlib import import_module
 import pytest
 
 from r4_common import clock
-from r4_common.records import Feedback, Subscription
+from r4_common.records import Feed, Feedback, Poll, Subscription
 from r4_common.stage import run_stage
+from support.reader import reader_server, stories, text
 from support.small_world import TOPICS, publish, use_word_encoder
 
 
@@ -50,3 +51,17 @@ def test_what_is_marked_read_gives_up_its_places(knowledge, feeds):
     assert len(others) == 3 and not others & marked
     knowledge.give_feedback(Feedback(url, "unread") for url in marked)
     assert urls(knowledge) == marked | others
+
+
+def test_for_you_is_caught_up_once_a_run_has_dropped_all_that_was_marked(settings, web, monkeypatch):
+    use_word_encoder(monkeypatch.setattr)
+    with reader_server(settings) as server:
+        knowledge = server.knowledge
+        knowledge.subscribe([Subscription(publish(web, next(iter(TOPICS)), {1: clock.now() - 600}))])
+        run(knowledge)
+        knowledge.give_feedback(Feedback(url, "read") for url in urls(knowledge))
+        run(knowledge)
+        # It is unread, and waits for the next run.
+        knowledge.record_polls([Poll(Feed(knowledge.feed_urls()[0]), stories("later"))])
+        assert server.visitor().titles("/browse") == ["later"]
+        assert "You are all caught up" in text(server.visitor().page("/"))

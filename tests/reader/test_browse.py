@@ -6,6 +6,7 @@ import pytest
 from r4_common import clock
 from r4_common.records import Article, Feed, Feedback, FeedItem, Poll, Subscription
 from r4_common.web_records import Selection, feed_key
+from r4_knowledge.web import browsing
 from r4_reader.client import ReaderClient
 from support.reader import impression_of, notice, offer, parsed, stories, text, titles
 
@@ -85,6 +86,20 @@ def test_pages_hold_each_article_once_when_many_share_a_date(either_store, serve
     assert ages == sorted(ages)
 
 
+def test_a_large_backlog_is_filed_in_steps_that_the_reader_sees(either_store, server, visitor, monkeypatch):
+    monkeypatch.setattr(browsing, "MOST_FILED_FOR_A_PAGE", 2)
+    for feed in (A, B, C):
+        publish(server.knowledge, feed, [item("shared"), item(f"{feed[8]}1", 1), item(f"{feed[8]}2", 2)])
+
+    for waiting in ("6 articles to go", "3 articles to go"):
+        reply = visitor.get("/browse")
+        assert (waiting in text(parsed(reply)), reply.headers["Refresh"]) == (True, "0")
+
+    page = visitor.page("/browse")
+    assert counts(page) == {"All feeds": 7, "A": 3, "B": 3, "C": 3}
+    assert sorted(titles(page)) == ["a1", "a2", "b1", "b2", "c1", "c2", "shared"]
+
+
 def test_a_providers_articles_can_be_browsed(server, visitor):
     server.knowledge.connection.send("POST", f"/feed/algorithm/{server.knowledge.source}", [{"feed_url": A}])
     server.knowledge.add_candidates([(Article("https://paper.example/p", title="p", feed_url=A), 1.0)])
@@ -105,6 +120,14 @@ def test_mark_all_teaches_nothing_spares_later_arrivals_and_is_undone_exactly(ei
     assert [each.article.title for each in server.knowledge.impressions()] == ["opened"]
     assert titles(parsed(visitor.undo(reply))) == ["x", "y"]
     assert visitor.titles("/browse") == ["x", "y", "other", "later"]
+
+
+def test_who_marks_all_before_the_first_ranking_is_caught_up(server, visitor):
+    publish(server.knowledge, A, [item("a"), item("b")])
+    server.knowledge.give_feedback([Feedback(item("a").url, "read")])
+    assert text(visitor.page("/"), "//h1") == "Making your list"
+    press(visitor, visitor.page("/browse"), "//button[@name='days'][@value='0']")
+    assert "You are all caught up" in text(visitor.page("/"))
 
 
 def test_only_old_articles_can_be_marked(server, visitor):

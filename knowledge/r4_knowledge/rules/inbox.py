@@ -6,6 +6,7 @@ browses costs nothing. Call `catch_up` before reading `INBOX`.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import inf
 
 from r4_common import clock
 from r4_common.batches import batches
@@ -18,24 +19,39 @@ _BATCH = 2000
 _STATE = ["opened_at", "less_at", "closed"]
 
 
-def catch_up(scope: Scope) -> None:
-    """Writes only if something has arrived. Not within a snapshot."""
-    store = scope.store
+def catch_up(scope: Scope, most: float = inf) -> int:
+    """Writes only if something has arrived. Not within a snapshot.
+
+    It begins no further feed once it has filed `most` articles, and returns how many are left.
+    """
+    store, left = scope.store, 0
     for (is_polled, filed), added_at in _feeds_by_progress(scope).items():
         # A provider's articles have no listings: they come with the reader's candidates.
         table, number, owner = (LISTINGS, "number", {}) if is_polled else (CANDIDATES, "integer_id", scope.own)
         due = owner | {"feed_url": one_of(added_at), number: Is(">", filed)}
-        if scope.last_id(table.name) <= filed or not store.find(table, due, [number], limit=1):
+        if scope.last_id(table.name) <= filed or not (count_of := store.count_by(table, "feed_url", due)):
             continue
+        for feed_url, count in count_of.items():
+            if most <= 0:
+                left += count
+                del added_at[feed_url]
+            most -= count
         with store.transaction():
             last = scope.last_id(table.name)
         columns = ["entry", "feed_url", *(["created_at"] if is_polled else [])]
-        for batch in batches(store.find(table, due, columns, [number]), _BATCH):
+        rows = store.find(table, due | {"feed_url": one_of(added_at)}, columns, [number])
+        for batch in batches(rows, _BATCH):
             with store.transaction():
                 _file(scope, batch, added_at)
         with store.transaction():
-            _recount(scope, store.values(table, "feed_url", due))
+            _recount(scope, {row["feed_url"] for row in rows})
             store.update(SUBSCRIPTIONS, scope.own | {"feed_url": one_of(added_at), "filed": filed}, {"filed": last})
+    return left
+
+
+def is_all_read(scope: Scope) -> bool:
+    """Of what has been filed, which must be something."""
+    return not scope.store.get(INBOX, scope.own | {"unread": True}) and bool(scope.store.get(INBOX, scope.own))
 
 
 def follow(scope: Scope, impressions: Mapping[str, Row]) -> None:

@@ -14,13 +14,16 @@ from r4_knowledge.tables import CANDIDATES, ENTRIES, INBOX
 from r4_knowledge.web import cards
 from r4_knowledge.web.cursor import Cursor
 
+MOST_FILED_FOR_A_PAGE = 10_000
+"""A first visit may find a hundred thousand articles, and the reader should see them being filed."""
 _PLACE = re.compile(r"(-?[0-9]{1,12})_([0-9]{1,12})")
 _OUT_OF_DATE = "That page is out of date. Start again from Browse."
 
 
 def page(scope: Scope, selection: Selection, order: Order, only_unread: bool, after: str, limit: int) -> BrowsePage:
     through = scope.last_id("entries")
-    inbox.catch_up(scope)
+    if waiting := inbox.catch_up(scope, MOST_FILED_FOR_A_PAGE):
+        return BrowsePage([], "", through, waiting)
     if order == "ranked":
         listing.fresh(scope)
     with scope.store.snapshot():

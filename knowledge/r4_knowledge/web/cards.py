@@ -9,7 +9,7 @@ import numpy as np
 from r4_common import vectors
 from r4_common.records import Listed
 from r4_common.web_records import Card, ListPage
-from r4_knowledge.rules import articles, inbox, listing, origins, preferences, status, subscriptions
+from r4_knowledge.rules import articles, freshness, inbox, listing, origins, preferences, status, subscriptions
 from r4_knowledge.scope import NotFoundError, Scope
 from r4_knowledge.store.base import one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, SUBSCRIPTIONS
@@ -114,7 +114,11 @@ def page(scope: Scope, after: Cursor, limit: int) -> ListPage:
             ranked_at=ranked[0]["ranked_at"] if ranked else 0,
             feeds=store.count(SUBSCRIPTIONS, scope.own),
         )
-    return replace(found, is_muted=not entries and status.all_muted(scope))
+    if entries:
+        return found
+    # What was marked read leaves the candidates at the next run, and the time of its ranking goes with it.
+    has_begun = found.ranked_at or freshness.read(scope).model or inbox.is_all_read(scope)
+    return replace(found, is_muted=status.all_muted(scope), is_awaited=not has_begun)
 
 
 def related(scope: Scope, entry: str) -> list[Card]:

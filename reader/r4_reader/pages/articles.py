@@ -27,7 +27,7 @@ def for_you(visit: Viewer, pin: Pinned, after: str = "") -> Response:
         return visit.tell(Notice("That page is out of date, so your list starts again from the top."))
     if pin:
         page = replace(page, cards=visit.client.numbered(pin.numbers, reasons=True), next=pin.next)
-    if not (page.cards or after or page.is_muted or (page.feeds and page.ranked_at)):
+    if not (page.cards or after or page.is_muted) and (page.is_awaited or not page.feeds):
         return visit.go_to("/welcome/progress" if page.feeds else "/welcome")
     # Coming back to a page is no second showing.
     now = pin.as_of if pin else clock.now()

@@ -10,7 +10,7 @@ from r4_common import clock
 from r4_common.text import counted
 from r4_common.web_records import BrowsePage, Order, Selection, Shelves, Undo, feed_key
 from r4_reader.pins import Pinned, pin_text
-from r4_reader.visit import SESSION_SECONDS, Poster, Text, Viewer, new_key
+from r4_reader.visit import SESSION_SECONDS, Poster, Text, Viewer, Visit, new_key
 
 router = APIRouter()
 
@@ -41,6 +41,8 @@ def browse(
         page = BrowsePage(visit.client.browse_numbered(selection, order, pin.numbers), pin.next, pin.as_of)
     else:
         page = visit.client.browse(selection, order, show == "unread", after)
+    if page.waiting:
+        return _filing(visit, page.waiting)
     shelves = visit.client.shelves()
 
     def view(**changes: str) -> str:
@@ -60,6 +62,14 @@ def browse(
     )
     if not pin:
         response.set_cookie(_VIEW_COOKIE, f"{order}.{show}", SESSION_SECONDS, httponly=True, samesite="lax")
+    return response
+
+
+def _filing(visit: Visit, waiting: int) -> Response:
+    """Each load files some more articles, and the last one brings the page that was asked for."""
+    message = f"{counted(waiting, 'article')} to go. This page moves on by itself. Later visits sort only what is new."
+    response = visit.page("message", heading="Sorting your articles", message=message)
+    response.headers["Refresh"] = "0"
     return response
 
 
