@@ -30,6 +30,20 @@ def test_feedback_and_why(knowledge, command):
     assert "not in any of your feeds" in command("feedback", link("unknown"), "open", status=1).err
 
 
+def test_marking_read_teaches_nothing_and_unread_takes_back_a_mark_or_a_reading(knowledge, command):
+    rank(knowledge, "a", "b", "c")
+    command("feedback", link("a"), "read")
+    assert (listed_names(knowledge), knowledge.impressions()) == (["b", "c"], [])
+    assert "marked it read" in command("why", link("a")).out
+    command("feedback", link("b"), "finish")
+    for name in "ab":
+        assert "Marked as unread" in command("feedback", link(name), "unread").err
+    assert listed_names(knowledge) == ["a", "b", "c"]
+    assert not any(each.opened_at or each.finished_at for each in knowledge.impressions())
+    for reaction in ("read", "unread"):
+        assert "not in any of your feeds" in command("feedback", link("unknown"), reaction, status=1).err
+
+
 @pytest.mark.parametrize("arguments", [["--user", "other", "top", "--json"], ["top", "--user", "other", "--json"]])
 def test_the_reader_may_be_named_before_or_after_the_command(knowledge, command, arguments):
     rank(knowledge, "a")

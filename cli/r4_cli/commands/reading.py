@@ -56,7 +56,8 @@ def feedback(
     """Record what you did with an article."""
     with open_knowledge(user) as knowledge:
         knowledge.give_feedback([Feedback(url, reaction.value)])
-    log.info("Marked as read." if reaction is Reaction.READ else "Recorded. Your list learns from it.")
+    is_a_mark = reaction in (Reaction.READ, Reaction.UNREAD)
+    log.info(f"Marked as {reaction}." if is_a_mark else "Recorded. Your list learns from it.")
 
 
 @app.command()
