@@ -5,6 +5,8 @@ from r4_common.settings import Channel
 USER_EMBEDDING = "user_embedding"
 LAST_SYNC_TIME = "last_sync_time"
 PARAMETER_SCOPE = "TERMINUS_RECOMMEND_PARAMETER"
+TIME_WEIGHT = "TERMINUS_RECOMMEND_ARTICLE_TIME_WEIGHT_FOR_RANKSCORE"
+"""In `PARAMETER_SCOPE`, which all readers share. A reader who has chosen a freshness reads that instead."""
 
 
 def revision(name: str) -> str:

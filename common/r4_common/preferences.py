@@ -1,4 +1,4 @@
-"""What a reader typed to steer the list: interests, mutes, and how much they want of each feed."""
+"""What a reader typed to steer the list: interests, mutes, feeds' priorities and freshness."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -8,7 +8,21 @@ from typing import Literal
 from r4_common import words
 from r4_common.urls import host_of
 
-PreferenceKind = Literal["interests", "muted_words", "muted_feeds", "muted_domains"]
+PreferenceKind = Literal[
+    "interests", "muted_words", "muted_feeds", "muted_domains", "more_feeds", "less_feeds", "never_miss_feeds"
+]
+Priority = Literal["never_miss", "more", "normal", "less"]
+KIND_OF_PRIORITY: dict[Priority, PreferenceKind] = {
+    "never_miss": "never_miss_feeds",
+    "more": "more_feeds",
+    "less": "less_feeds",
+}
+FEED_KINDS: tuple[PreferenceKind, ...] = ("muted_feeds", *KIND_OF_PRIORITY.values())
+"""The kinds whose values are addresses of followed feeds."""
+
+Freshness = Literal["least", "less", "normal", "more", "most", "default"]
+TIME_WEIGHT_OF: dict[Freshness, float] = {"least": 0.2, "less": 0.35, "normal": 0.5, "more": 0.65, "most": 0.8}
+
 _SIGNS_BEFORE = tuple(".#@$€£[(")
 _SIGNS_AFTER = tuple("%])")
 
@@ -23,6 +37,12 @@ class Preferences:
     more_feeds: list[str] = field(default_factory=list)
     less_feeds: list[str] = field(default_factory=list)
     never_miss_feeds: list[str] = field(default_factory=list)
+    freshness: Freshness = "default"
+    """Rank finds it as this reader's value of `keys.TIME_WEIGHT`. The default is the server's value."""
+
+    def priorities(self) -> dict[str, Priority]:
+        """By address, of the feeds whose priority is not normal."""
+        return {url: priority for priority, kind in KIND_OF_PRIORITY.items() for url in getattr(self, kind)}
 
     def mute_cause(self, *, url: str, feed_url: str, title: str) -> str | None:
         """Says which mute hides an article. Words are matched as search does, in the title, which every stage has."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from r4_common import clock
 from r4_common.fetch.advice import with_advice
+from r4_common.preferences import Priority
 from r4_common.records import SubscribedFeed, Subscription
 from r4_common.urls import shown_url, without_login
 from r4_common.web_records import feed_key
@@ -17,6 +18,7 @@ _SECONDS_AWAITED = 15 * 60
 class FeedRow:
     item: SubscribedFeed
     is_muted: bool
+    priority: Priority = "normal"
 
     def __post_init__(self) -> None:
         self.key = feed_key(self.item.feed.url)

@@ -173,6 +173,30 @@ def test_an_unmute_brings_back_what_a_run_has_dropped(either_store, knowledge, k
     assert len(urls(knowledge)) == 1
 
 
+def test_never_miss_brings_in_the_feeds_unread_that_were_cut(either_store, knowledge):
+    cut = [article("law", number, feed="wire") for number in (5, 6)]
+    stock(knowledge, [article("cars", 1), article("sport", 1, feed="wire")], cut=[*cut, article("music", 50)])
+    say(knowledge, cut[1], "read")
+    before = set(urls(knowledge))
+    knowledge.set_priority(WIRE, "more")
+    assert set(urls(knowledge)) == before
+    knowledge.set_priority(WIRE, "never_miss")
+    assert set(urls(knowledge)) - before == {cut[0].url}
+
+
+def test_freshness_reorders_the_next_list_and_choosing_it_again_ranks_nothing(knowledge, rankings):
+    old_match = article("cars", 50, age=5 * DAY)
+    stock(knowledge, [*spread(3), old_match])
+    say(knowledge, article("cars", 0), "star")
+    knowledge.set_freshness("most")
+    place = urls(knowledge).index(old_match.url)
+    knowledge.set_freshness("least")
+    assert urls(knowledge).index(old_match.url) < place
+    rankings.clear()
+    knowledge.set_freshness("least")
+    assert urls(knowledge) and not rankings
+
+
 def test_undoing_the_removal_of_the_only_feed_brings_back_its_unread(knowledge):
     stock(knowledge, spread(1))
     say(knowledge, article("cars", 0), "open")

@@ -81,6 +81,24 @@ def test_editing_and_retrying_change_the_row_where_it_is(server, feeds, origin, 
     assert (tab.locator(".feeds > li").count(), tab.locator("[inert]").count()) == (30, 0)
 
 
+@pytest.mark.parametrize("has_script", [True, False])
+def test_priority_and_freshness_are_chosen_on_a_phone(server, feeds, origin, chromium, has_script):
+    with chromium.new_context(java_script_enabled=has_script, viewport={"width": 320, "height": 700}) as context:
+        tab = context.new_page()
+        tab.goto(f"{origin}/feeds")
+        row = tab.locator(f"#feed-{feed_key(URLS[29])}")
+        row.get_by_text("Priority").click()
+        assert row.locator(".menu > div").bounding_box()["x"] >= 0
+        row.get_by_text("Never miss").click()
+        expect(row.locator(".tag")).to_have_text("Never miss", timeout=20_000)
+        expect(row.locator(".menu > div")).to_be_hidden()
+
+        tab.goto(f"{origin}/interests")
+        tab.get_by_role("button", name="Least").click()
+        expect(tab.locator("[aria-pressed=true]")).to_have_text("Least", timeout=20_000)
+        assert tab.evaluate("document.documentElement.scrollWidth") == 320
+
+
 def test_on_a_phone_targets_are_large_and_nothing_is_cut_off(server, feeds, origin, tab):
     failing = "https://failing.example/" + "a-long-path/" * 12
     server.knowledge.subscribe([Subscription(failing, "Failing")])

@@ -14,12 +14,15 @@ from r4_common.errors import R4Error
 from r4_common.fetch.advice import with_advice
 from r4_common.fetch.errors import FetchError
 from r4_common.knowledge import UnavailableError
+from r4_common.preferences import Priority
 from r4_common.records import Followed, SubscribedFeed, Subscription
 from r4_common.text import counted
 from r4_common.urls import has_clear_login, has_login, hide_logins, shown_url, without_login
 
 app = typer.Typer()
-feeds = typer.Typer(no_args_is_help=True, help="Add, import, export, list, rename, move and remove subscriptions.")
+feeds = typer.Typer(
+    no_args_is_help=True, help="Add, import, export, list, rename, move, prioritise and remove subscriptions."
+)
 app.add_typer(feeds, name="feeds")
 
 FeedArgument = Annotated[str, typer.Argument(metavar="URL", help="The feed's address, its site's, or its title.")]
@@ -103,13 +106,13 @@ def export(
 def list_feeds(user: UserOption = None, as_json: JsonOption = False) -> None:
     """Show each feed and its health."""
     with open_knowledge(user) as knowledge:
-        subscribed = knowledge.subscriptions()
+        subscribed, priorities = knowledge.subscriptions(), knowledge.preferences().priorities()
     if as_json:
-        print_json([_described(item) for item in subscribed])
+        print_json([_described(item, priorities.get(item.feed.url, "normal")) for item in subscribed])
     elif subscribed:
         rows = [
             (
-                item.title,
+                item.title + (f" ({priorities[item.feed.url]})" if item.feed.url in priorities else ""),
                 item.folder,
                 shown_url(item.feed.url),
                 item.articles,
@@ -149,6 +152,16 @@ def move(
     print(printable(f"Moved {hide_logins(address)} {f'to {folder}' if folder.strip() else 'out of its folder'}"))
 
 
+@feeds.command("priority")
+def prioritise(address: FeedArgument, priority: Annotated[Priority, typer.Argument()], user: UserOption = None) -> None:
+    """Ask for more or less of a feed, or never to miss it."""
+    with open_knowledge(user) as knowledge:
+        url = knowledge.set_priority(address, priority)
+        if url in knowledge.preferences().muted_feeds:
+            log.warning("It stays muted until `r4 mute remove feed URL`.")
+    print(printable(f"The priority of {shown_url(url)} is {priority}"))
+
+
 @feeds.command()
 def remove(address: FeedArgument, user: UserOption = None) -> None:
     """Unsubscribe. What you read or starred stays."""
@@ -177,12 +190,13 @@ def _health(item: SubscribedFeed) -> str:
     return f"{_status(item)}: {with_advice(item.feed.error)}" if item.feed.error else _status(item)
 
 
-def _described(item: SubscribedFeed) -> dict[str, object]:
+def _described(item: SubscribedFeed, priority: Priority) -> dict[str, object]:
     shown = ("site_url", "location", "language", "error", "failures", "checked_at", "succeeded_at", "next_poll_at")
     return {
         "url": item.feed.url,
         "title": item.title,
         "folder": item.folder,
+        "priority": priority,
         "status": _status(item),
         "articles": item.articles,
         "read": item.read,

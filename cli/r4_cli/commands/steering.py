@@ -1,4 +1,4 @@
-"""`r4 interests` and `r4 mute`."""
+"""`r4 interests`, `r4 freshness` and `r4 mute`."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from r4_cli.output import print_json, print_table
 from r4_cli.session import JsonOption, UserOption, open_knowledge
 from r4_common.console import log
-from r4_common.preferences import PreferenceKind
+from r4_common.preferences import Freshness, PreferenceKind
 from r4_common.profile import load_profile
 
 app = typer.Typer()
@@ -62,6 +62,18 @@ def list_interests(user: UserOption = None, as_json: JsonOption = False) -> None
         print_table(["Interest", "From", "Such as"], [*((text, "typed", "") for text in typed), *read])
     else:
         log.info("None yet. Read something, or type one: `r4 interests add TEXT`.")
+
+
+@app.command()
+def freshness(
+    step: Annotated[Freshness | None, typer.Argument(help="default follows the server's setting.")] = None,
+    user: UserOption = None,
+) -> None:
+    """Choose how much it counts that an article is new. Without a step, print the present one."""
+    with open_knowledge(user) as knowledge:
+        if step:
+            knowledge.set_freshness(step)
+        print(knowledge.preferences().freshness)
 
 
 def _add_mute(what: Muted, value: str, user: str | None) -> None:

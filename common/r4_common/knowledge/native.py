@@ -10,7 +10,7 @@ from r4_common import keys, vectors, wire
 from r4_common.batches import batches
 from r4_common.knowledge.client import Client
 from r4_common.knowledge.upstream_records import Row
-from r4_common.preferences import PreferenceKind, Preferences
+from r4_common.preferences import Freshness, PreferenceKind, Preferences, Priority
 from r4_common.records import (
     Activity,
     Article,
@@ -199,6 +199,13 @@ class NativeKnowledge(Client):
 
     def remove_preference(self, kind: PreferenceKind, value: str) -> None:
         self.call("DELETE", f"/preferences/{kind}", value=value)
+
+    def set_priority(self, feed: str, priority: Priority) -> str:
+        """Returns the feed's address."""
+        return str(self.call("PUT", "/preferences/priority", url=feed, value=priority))
+
+    def set_freshness(self, freshness: Freshness) -> None:
+        self.call("PUT", "/preferences/freshness", value=freshness)
 
     def give_feedback(self, feedback: Iterable[Feedback]) -> None:
         self._send_all("POST", "/feedback", feedback)

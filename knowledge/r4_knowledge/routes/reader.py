@@ -5,7 +5,7 @@ from itertools import islice
 from fastapi import APIRouter, Response
 
 from r4_common.envelope import ok
-from r4_common.preferences import PreferenceKind
+from r4_common.preferences import Freshness, PreferenceKind, Priority
 from r4_common.records import Feedback, Subscription
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import Limit
@@ -69,6 +69,21 @@ def add_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Res
 @router.delete("/preferences/{kind}")
 def remove_preference(caller: ReaderScope, kind: PreferenceKind, value: str) -> Response:
     preferences.remove(caller, kind, value)
+    freshness.follow(caller)
+    return ok()
+
+
+@router.put("/preferences/priority")
+def set_priority(caller: ReaderScope, url: str, value: Priority) -> Response:
+    """Returns the feed's address."""
+    feed_url = preferences.set_priority(caller, url, value)
+    freshness.follow(caller)
+    return ok(feed_url)
+
+
+@router.put("/preferences/freshness")
+def set_freshness(caller: ReaderScope, value: Freshness) -> Response:
+    preferences.set_freshness(caller, value)
     freshness.follow(caller)
     return ok()
 

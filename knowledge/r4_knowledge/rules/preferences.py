@@ -1,26 +1,41 @@
-"""Typed interests and mutes."""
+"""Typed interests, mutes, feeds' priorities and freshness."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from typing import get_args
 
 from r4_common import clock, keys, words
 from r4_common.errors import R4Error
-from r4_common.preferences import PreferenceKind, Preferences, word_mute
+from r4_common.preferences import (
+    FEED_KINDS,
+    KIND_OF_PRIORITY,
+    Freshness,
+    PreferenceKind,
+    Preferences,
+    Priority,
+    word_mute,
+)
 from r4_common.urls import hide_logins, host_of
 from r4_knowledge.rules import config, readers, subscriptions
 from r4_knowledge.scope import NotFoundError, Scope
-from r4_knowledge.store.base import one_of
+from r4_knowledge.store.base import Where, one_of
 from r4_knowledge.tables import CANDIDATES, PREFERENCES
 
 MAX_LENGTH = 500
 MAX_PER_KIND = 1000
 _SITES_SUGGESTED = 3
+_NAMES: dict[PreferenceKind, str] = {
+    "more_feeds": "feeds to see more of",
+    "less_feeds": "feeds to see less of",
+    "never_miss_feeds": "feeds never to miss",
+}
 
 
 def read(scope: Scope) -> Preferences:
-    preferences = Preferences()
+    stored = defaultdict(list)
     for row in scope.store.find(PREFERENCES, scope.own, order=["added_at", "value"]):
-        getattr(preferences, row["kind"]).append(row["value"])
-    return preferences
+        stored[row["kind"]].append(row["value"])
+    lists = {kind: stored[kind] for kind in get_args(PreferenceKind)}
+    return Preferences(**lists, freshness=next(iter(stored["freshness"]), "default"))
 
 
 def add(scope: Scope, kind: PreferenceKind, typed: str) -> str:
@@ -32,9 +47,11 @@ def add(scope: Scope, kind: PreferenceKind, typed: str) -> str:
         values = list(dict.fromkeys(spelled.setdefault(_meaning(kind, value), value) for value in values))
         if new := [value for value in values if value not in stored]:
             if len(stored) + len(new) > MAX_PER_KIND:
-                raise R4Error(f"There can be up to {MAX_PER_KIND:,} {kind.replace('_', ' ')}. Remove some first.")
+                raise R4Error(f"There can be up to {MAX_PER_KIND:,} {_name(kind)}. Remove some first.")
             readers.register(scope)
             with config.changing(scope, keys.PREFERENCES):
+                if kind in KIND_OF_PRIORITY.values():
+                    scope.store.delete(PREFERENCES, _priorities_of(scope, new))
                 scope.store.put(PREFERENCES, (of_kind | {"value": value, "added_at": clock.now()} for value in new))
     return ", ".join(values)
 
@@ -49,9 +66,41 @@ def remove(scope: Scope, kind: PreferenceKind, typed: str) -> None:
             meant = {_meaning(kind, value) for value in _normalised(scope, kind, typed)}
             values = [value for value in stored if _meaning(kind, value) in meant]
         if not values:
-            raise NotFoundError(f"{hide_logins(typed)!r} is not among your {kind.replace('_', ' ')}.")
+            raise NotFoundError(f"{hide_logins(typed)!r} is not among your {_name(kind)}.")
         with config.changing(scope, keys.PREFERENCES):
             scope.store.delete(PREFERENCES, of_kind | {"value": one_of(values)})
+
+
+def set_priority(scope: Scope, typed: str, priority: Priority) -> str:
+    """Returns the feed's address."""
+    if priority != "normal":
+        return add(scope, KIND_OF_PRIORITY[priority], typed)
+    with scope.store.transaction():
+        url = subscriptions.resolve(scope, typed)
+        if scope.store.get(PREFERENCES, where := _priorities_of(scope, [url])):
+            with config.changing(scope, keys.PREFERENCES):
+                scope.store.delete(PREFERENCES, where)
+    return url
+
+
+def set_freshness(scope: Scope, freshness: Freshness) -> None:
+    of_kind = scope.own | {"kind": "freshness"}
+    with scope.store.transaction():
+        if read(scope).freshness == freshness:
+            return
+        readers.register(scope)
+        with config.changing(scope, keys.PREFERENCES):
+            scope.store.delete(PREFERENCES, of_kind)
+            if freshness != "default":
+                scope.store.put(PREFERENCES, [of_kind | {"value": freshness, "added_at": clock.now()}])
+
+
+def _priorities_of(scope: Scope, feed_urls: list[str]) -> Where:
+    return scope.own | {"kind": one_of(KIND_OF_PRIORITY.values()), "value": one_of(feed_urls)}
+
+
+def _name(kind: PreferenceKind) -> str:
+    return _NAMES.get(kind, kind.replace("_", " "))
 
 
 def _meaning(kind: PreferenceKind, value: str) -> object:
@@ -63,7 +112,7 @@ def _meaning(kind: PreferenceKind, value: str) -> object:
 
 def _normalised(scope: Scope, kind: PreferenceKind, typed: str) -> list[str]:
     text = " ".join(typed.split())
-    if kind == "muted_feeds":
+    if kind in FEED_KINDS:
         return [subscriptions.resolve(scope, text)]
     # A pasted address may hold commas of its own.
     is_one = kind == "interests" or (kind == "muted_domains" and text.count("://") == 1 and " " not in text)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from r4_common import clock, keys
 from r4_common.console import log
 from r4_common.errors import R4Error
+from r4_common.preferences import FEED_KINDS
 from r4_common.records import Feed, Followed, SubscribedFeed, Subscription
 from r4_common.text import shortened
 from r4_common.urls import (
@@ -80,7 +81,7 @@ def follow(scope: Scope, wanted: Sequence[Subscription]) -> list[Followed]:
         renewed = logins.save(scope, login_of_feed)
         store.put(FEEDS, ({"url": url, "retired": False, "next_poll_at": 0} for url in rows))
         # Earlier releases kept the mute of a removed feed.
-        _unmute(scope, new)
+        _drop_preferences(scope, new)
         _save(scope, rows)
         if replaced:
             unsubscribe(scope, replaced.values())
@@ -113,7 +114,7 @@ def unsubscribe(scope: Scope, feed_urls: Iterable[str], keep_mutes: bool = False
         if scope.store.delete(SUBSCRIPTIONS, where):
             config.renew(scope, _REMOVALS)
         if not keep_mutes:
-            _unmute(scope, removed)
+            _drop_preferences(scope, removed)
         logins.note_use(scope, removed)
         _renew(scope)
 
@@ -216,8 +217,8 @@ def _save(scope: Scope, rows: Mapping[str, Row]) -> None:
     _renew(scope)
 
 
-def _unmute(scope: Scope, feed_urls: Iterable[str]) -> None:
-    if scope.store.delete(PREFERENCES, scope.own | {"kind": "muted_feeds", "value": one_of(feed_urls)}):
+def _drop_preferences(scope: Scope, feed_urls: Iterable[str]) -> None:
+    if scope.store.delete(PREFERENCES, scope.own | {"kind": one_of(FEED_KINDS), "value": one_of(feed_urls)}):
         config.renew(scope, keys.PREFERENCES)
 
 

@@ -100,6 +100,10 @@ def undo(visit: Poster, key: Text) -> Response:
     for kind, value in filter(None, [take_back.remove_preference, *take_back.remove_preferences]):
         if value in getattr(knowledge.preferences(), kind):
             knowledge.remove_preference(kind, value)
+    if take_back.priority:
+        knowledge.set_priority(*take_back.priority)
+    if take_back.freshness:
+        knowledge.set_freshness(take_back.freshness)
     visit.client.refile(take_back.refile)
     if take_back.unmark:
         visit.client.unmark_all(take_back.unmark)

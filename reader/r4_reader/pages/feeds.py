@@ -1,4 +1,4 @@
-"""Subscriptions: their names, their folders and their health."""
+"""Subscriptions: their names, folders, priorities and their health."""
 
 from collections.abc import Iterable
 from typing import Annotated, Literal
@@ -8,7 +8,7 @@ from fastapi import APIRouter, Form, HTTPException, Query, Response, UploadFile
 from pydantic import BaseModel, Field
 
 from r4_common.errors import R4Error
-from r4_common.preferences import PreferenceKind
+from r4_common.preferences import PreferenceKind, Priority
 from r4_common.urls import has_login
 from r4_common.web_records import Filing, Undo
 from r4_reader.feed_rows import FeedRow
@@ -22,6 +22,12 @@ router = APIRouter()
 
 _FEEDS_PER_PAGE = 500
 _MAX_FOLDER_LENGTH = 500
+_EFFECT_OF: dict[Priority, str] = {
+    "never_miss": "New articles of {} will come first.",
+    "more": "You will see more of {}.",
+    "normal": "Your reading decides how much you see of {}.",
+    "less": "You will see less of {}.",
+}
 
 
 class View(BaseModel):
@@ -96,8 +102,19 @@ def change(
             knowledge.unsubscribe(url)
             at = rows.index(row)
             _return_to(visit, f"feed-{(rows[at + 1 :] or rows[at - 1 :])[0].key}")
-            undo = Undo(subscribe=row.subscription, add_preference=muting_again)
+            undo = Undo(subscribe=row.subscription, add_preference=muting_again, priority=(url, row.priority))
             return visit.done(f"Removed {title}.", undo if row.item.polled else None)
+
+
+@router.post("/feeds/priority")
+def prioritise(visit: Poster, feed: Text, priority: Annotated[Priority, Form()]) -> Response:
+    """Sent again, it gives the same answer, with nothing to undo."""
+    row = _chosen(visit, feed, _rows(visit))
+    url = visit.knowledge.set_priority(row.item.feed.url, priority)
+    if visit.back.startswith("/interests"):
+        _return_to(visit, "priorities")
+    said = _EFFECT_OF[priority].format(row.item.title) + (" For now it stays muted." if row.is_muted else "")
+    return visit.done(said, Undo(priority=(url, row.priority)) if priority != row.priority else None)
 
 
 @router.post("/feeds/edit")
@@ -152,8 +169,12 @@ def _opml(visit: Visit, with_logins: bool) -> Response:
 
 
 def _rows(visit: Visit) -> list[FeedRow]:
-    muted = set(visit.knowledge.preferences().muted_feeds)
-    return [FeedRow(item, item.feed.url in muted) for item in visit.knowledge.subscriptions()]
+    preferences = visit.knowledge.preferences()
+    muted, priorities = set(preferences.muted_feeds), preferences.priorities()
+    return [
+        FeedRow(item, item.feed.url in muted, priorities.get(item.feed.url, "normal"))
+        for item in visit.knowledge.subscriptions()
+    ]
 
 
 def _chosen(visit: Visit, key: str, rows: Iterable[FeedRow]) -> FeedRow:

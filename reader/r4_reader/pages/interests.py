@@ -1,15 +1,16 @@
-"""Typed and learned interests, mutes, and "why was this not shown?"."""
+"""Typed and learned interests, freshness, mutes, and "why was this not shown?"."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Response
 
+from r4_common import keys
 from r4_common.errors import R4Error
 from r4_common.knowledge import RefusedError
-from r4_common.preferences import PreferenceKind
+from r4_common.preferences import TIME_WEIGHT_OF, Freshness, PreferenceKind, Priority
 from r4_common.profile import Interest, load_profile
-from r4_common.records import Feedback
+from r4_common.records import Feedback, SubscribedFeed
 from r4_common.text import counted
 from r4_common.urls import shown_url
 from r4_common.web_records import Undo
@@ -19,7 +20,15 @@ from r4_reader.visit import Poster, Text, Viewer, Visit
 
 router = APIRouter()
 
-Kind = Annotated[PreferenceKind, Form()]
+Kind = Annotated[Literal["interests", "muted_words", "muted_feeds", "muted_domains"], Form()]
+_EFFECT_OF: dict[Freshness, str] = {
+    "least": "Age counts for little. An old article that suits you keeps its place.",
+    "less": "Older articles that suit you stay longer.",
+    "normal": "What is new and what suits you are in balance.",
+    "more": "New articles move up, and older ones sink sooner.",
+    "most": "Being new counts for most, and your taste for less.",
+    "default": "The server’s own setting applies.",
+}
 
 
 @router.get("/interests")
@@ -56,6 +65,15 @@ def remove(visit: Poster, kind: Kind, value: Text) -> Response:
     return visit.done(f"{verb} “{name}”.", Undo(add_preference=(kind, value)))
 
 
+@router.post("/preferences/freshness")
+def choose_freshness(visit: Poster, freshness: Annotated[Freshness, Form()]) -> Response:
+    """Sent again, it gives the same answer, with nothing to undo."""
+    before = visit.knowledge.preferences().freshness
+    visit.knowledge.set_freshness(freshness)
+    visit.back = f"{visit.back or '/interests'}#freshness"
+    return visit.done(_EFFECT_OF[freshness], Undo(freshness=before) if freshness != before else None)
+
+
 @router.post("/interests/forget")
 def forget(visit: Poster, url: Text, whole: Annotated[bool, Form()] = False) -> Response:
     """An interest is named by one of its articles, since each run may label it anew."""
@@ -71,18 +89,29 @@ def forget(visit: Poster, url: Text, whole: Annotated[bool, Form()] = False) -> 
 def _page(
     visit: Visit, status: int = 200, notice: Notice | None = None, why: str = "", typed: dict[str, str] | None = None
 ) -> Response:
-    preferences = visit.knowledge.preferences()
+    preferences, freshness = visit.knowledge.preferences(), _freshness(visit)
     return visit.page(
         "interests",
         status,
         notice,
         preferences=preferences,
         feed_names=_feed_names(visit, preferences.muted_feeds),
+        prioritised=_prioritised(visit, preferences.priorities()),
+        freshness=freshness,
+        freshness_steps=list(TIME_WEIGHT_OF),
+        freshness_effect=_EFFECT_OF[freshness],
         learned=_learned(visit),
         typed=typed or {},
         why=why,
         standing=visit.knowledge.standing(why) if why.strip() else None,
     )
+
+
+def _freshness(visit: Visit) -> Freshness:
+    """The step in force. The server's own weight may be none of them."""
+    if not (weight := visit.knowledge.config(keys.TIME_WEIGHT, keys.PARAMETER_SCOPE)):
+        return "normal"
+    return next((step for step, its_weight in TIME_WEIGHT_OF.items() if str(its_weight) == weight), "default")
 
 
 def _return_to(visit: Visit, kind: PreferenceKind) -> None:
@@ -94,6 +123,12 @@ def _return_to(visit: Visit, kind: PreferenceKind) -> None:
 def _feed_names(visit: Visit, urls: list[str]) -> dict[str, str]:
     titles = {item.feed.url: item.title for item in visit.knowledge.subscriptions()} if urls else {}
     return {url: titles.get(url) or shown_url(url) for url in urls}
+
+
+def _prioritised(visit: Visit, priorities: dict[str, Priority]) -> list[tuple[SubscribedFeed, Priority]]:
+    """A feed that its provider has withdrawn keeps its priority out of sight, in case it returns."""
+    followed = visit.knowledge.subscriptions() if priorities else []
+    return [(item, priorities[item.feed.url]) for item in followed if item.feed.url in priorities]
 
 
 def _learned(visit: Visit) -> list[Interest]:

@@ -1,7 +1,7 @@
 """Makes candidates of the articles that an act has made welcome, without waiting for recall and prerank."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from r4_common import clock, keys
@@ -26,7 +26,7 @@ def admit(scope: Scope, state: freshness.ListState, matches: Iterable[str]) -> N
     feeds = set(shelves.feeds_in(scope, Selection()))
     entries = chain(state.reopened, matches)
     if state.steering != state.followed_steering:
-        entries = chain(entries, _of_unheard_feeds(scope, feeds), _dropped_as_muted(scope))
+        entries = chain(entries, _never_to_miss(scope), _of_unheard_feeds(scope, feeds), _dropped_as_muted(scope))
     rows = list(islice(_welcome(scope, islice(entries, _MOST_LOOKED_AT), feeds), MOST_ADMITTED))
     with scope.store.transaction():
         present = freshness.read(scope)
@@ -41,12 +41,22 @@ def _of_unheard_feeds(scope: Scope, feeds: set[str]) -> Iterator[str]:
     """Prerank keeps places for every feed, so one without a candidate was muted or not followed when it last ran."""
     store = scope.store
     unheard = feeds - store.count_by(CANDIDATES, "feed_url", scope.own | {"closed": False}).keys()
-    unread = scope.own | {"unread": True}
-    waiting = sorted(store.count_by(INBOX, "feed_url", unread | {"feed_url": one_of(unheard)}))[:_MOST_FEEDS]
-    for feed_url in waiting:
-        share = min(_MOST_PER_FEED, MOST_ADMITTED // len(waiting))
-        newest = store.find(INBOX, unread | {"feed_url": feed_url}, ["entry"], ["-published_at", "-number"], share)
-        yield from (row["entry"] for row in newest)
+    waiting = store.count_by(INBOX, "feed_url", scope.own | {"unread": True, "feed_url": one_of(unheard)})
+    return _newest_unread(scope, sorted(waiting)[:_MOST_FEEDS])
+
+
+def _never_to_miss(scope: Scope) -> Iterator[str]:
+    """The feeds that were marked last come first."""
+    return _newest_unread(scope, preferences.read(scope).never_miss_feeds[::-1][:_MOST_FEEDS])
+
+
+def _newest_unread(scope: Scope, feeds: Sequence[str]) -> Iterator[str]:
+    for feed_url in feeds:
+        share = min(_MOST_PER_FEED, MOST_ADMITTED // len(feeds))
+        unread = scope.own | {"unread": True, "feed_url": feed_url}
+        yield from (
+            row["entry"] for row in scope.store.find(INBOX, unread, ["entry"], ["-published_at", "-number"], share)
+        )
 
 
 def _dropped_as_muted(scope: Scope) -> Iterator[str]:
