@@ -3,11 +3,15 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from r4_common.clock import DAY
 from r4_common.records import Article
 
 
 class Visit(NamedTuple):
-    """One showing of several articles to one reader; the logs call it an impression."""
+    """One showing of several articles to one reader; the logs call it an impression.
+
+    With nothing shown and one article clicked, it is a read from elsewhere.
+    """
 
     id: str
     reader: str
@@ -39,3 +43,5 @@ class ClickLog:
     articles: dict[str, Article]
     """By id, which also serves as the address. The category stands for the feed."""
     periods: list[Period]
+    window: int = 2 * DAY
+    """The funnel chooses among the articles of this many seconds."""
