@@ -173,7 +173,7 @@ def test_removing_a_chip_twice_is_removing_it_once(server, visitor):
 
 @pytest.mark.parametrize("kind", ["interests", "muted_domains"])
 def test_a_refused_text_stays_in_its_form(visitor, kind):
-    typed = '"long" ' * 100
+    typed = '"long" ' * 110
     reply = prefer(visitor, kind, typed)
     assert "500 characters" in notice(reply)
     kept = [form.fields["kind"] for form in parsed(reply).forms if form.fields.get("value") == typed]
