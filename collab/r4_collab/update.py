@@ -12,7 +12,13 @@ from r4_collab.model import Event
 from r4_collab.models.vav import Vav
 from r4_collab.options import BuildOptions
 from r4_collab.storage import locked
-from r4_common.formats.neighbours import NEIGHBOURS, neighbours_path, neighbours_revision, write_neighbours
+from r4_common.formats.neighbours import (
+    LEAST_READERS,
+    NEIGHBOURS,
+    neighbours_path,
+    neighbours_revision,
+    write_neighbours,
+)
 from r4_common.records import Activity
 from r4_common.settings import Settings
 
@@ -24,7 +30,8 @@ def update(settings: Settings, activity: Sequence[Activity] | None, force: bool 
         log.check()
         if activity is not None and any(counts := readers.mirror(log, events)):
             yield "{:,} events of readers added, {:,} taken back".format(*counts)
-        is_crowd = len({event.user for event in events}) > 1
+        # Enough to bear a link out, and one more to be told of it.
+        is_crowd = len({event.user for event in events}) > LEAST_READERS
         if activity is not None and not is_crowd:
             neighbours_path(settings).unlink(missing_ok=True)
         yield _rebuild(settings, log, is_crowd, force)
@@ -54,7 +61,7 @@ def _rebuild(settings: Settings, log: EventLog, is_crowd: bool, force: bool) -> 
 def _publish_neighbours(settings: Settings, events: Sequence[Event]) -> Iterator[str]:
     is_old = (neighbours_revision(settings) or 0) <= pointer_path(settings).stat().st_mtime_ns
     if is_old or any(NEIGHBOURS.damage(settings)):
-        neighbours = readers.neighbours_of(current_build(settings)[1], {event.item for event in events})
+        neighbours = readers.neighbours_of(current_build(settings)[1], events)
         write_neighbours(settings, neighbours)
         yield f"neighbours of {len(neighbours.urls):,} articles published"
 

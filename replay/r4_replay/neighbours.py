@@ -65,4 +65,4 @@ def _neighbours(events: list[Event], settings: Settings) -> Neighbours:
         settings = replace(settings, nfs_root=Path(scratch))
         EventLog(settings).append(to_table(events))
         build(settings, BuildOptions(models=LINK_KINDS))
-        return neighbours_of(current_build(settings)[1], {event.item for event in events})
+        return neighbours_of(current_build(settings)[1], events)

@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -21,7 +22,8 @@ def opened(reader, name, **times):
     return replace(Activity(reader, url(name), [1], 10, 0, 0, 0), **times)
 
 
-CROWD = [opened("ann", "a"), opened("ann", "b"), opened("bo", "a"), opened("bo", "b"), opened("cy", "c")]
+READING = {"ann": "ab", "bo": "ab", "cy": "c", "di": "ab"}
+CROWD = [opened(reader, name) for reader, names in READING.items() for name in names]
 
 
 def run(settings, activity):
@@ -44,13 +46,13 @@ def test_with_nothing_to_do_it_says_so(collab, home):
 
 
 def test_readers_feedback_becomes_neighbours(collab, knowledge, settings):
-    feed, reading = url("feed"), {"ann": "ab", "bo": "ab", "cy": "c"}
-    for name in reading:
+    feed = url("feed")
+    for name in READING:
         knowledge.as_reader(name).subscribe([Subscription(feed)])
     knowledge.record_polls([Poll(Feed(feed), [FeedItem(url(name), name) for name in "abc"])])
-    for name, articles in reading.items():
+    for name, articles in READING.items():
         knowledge.as_reader(name).give_feedback([Feedback(url(article), "open") for article in articles])
-    assert "neighbours of 3 articles" in collab("update").out
+    assert "neighbours of 2 articles" in collab("update").out
     for kind in ("llr", "vav"):
         assert read_neighbours(settings).also_read({url("a"): 2.0}, kind) == {url("b"): (2.0, url("a"))}
 
@@ -61,8 +63,52 @@ def test_readers_feedback_becomes_neighbours(collab, knowledge, settings):
 
 def test_a_shops_items_and_flags_stay_its_own(light):
     run(light, CROWD)
-    assert read_neighbours(light).urls == [url(name) for name in "abc"]
+    assert read_neighbours(light).urls == [url(name) for name in "ab"]
     assert current_manifest(light).options.interval == 60
+
+
+def linked(settings):
+    neighbours = read_neighbours(settings)
+    return {
+        (source, target)
+        for kind in neighbours.links
+        for source in neighbours.urls
+        for target in neighbours.also_read({source: 1.0}, kind)
+    }
+
+
+def test_a_link_takes_three_who_read_both_articles(light, monkeypatch):
+    """Further acts, a "less" and the users of an imported log are no further readers."""
+    monkeypatch.setattr("r4_collab.readers._LINKS_AT_ONCE", 7)
+    chance, names = random.Random(15), "abcdefghijkl"
+    EventLog(light).append(to_table(Event(f"guest{n}", "open", url(name), 10) for n in range(3) for name in names))
+    acts = [{}, {"finished_at": 11, "starred_at": 12}, {"less_at": 11}]
+    activity = [opened(f"r{n}", name, **chance.choice(acts)) for n in range(9) for name in chance.sample(names, 8)]
+    readers_of = {url(name): {a.reader for a in activity if a.url == url(name) and not a.less_at} for name in names}
+    shared = {(a, b): len(readers_of[a] & readers_of[b]) for a in readers_of for b in readers_of if a != b}
+
+    run(light, activity)
+
+    assert {1, 2, 3} <= set(shared.values())
+    assert linked(light) == {pair for pair, count in shared.items() if count >= 3}
+
+
+def test_four_readers_with_nothing_in_common_have_no_links(light):
+    run(light, [opened(reader, f"{reader}{number}") for reader in READING for number in range(2)])
+    assert not read_neighbours(light)
+
+
+def test_an_earlier_releases_links_are_not_used_and_are_made_again(light, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("r4_common.formats.neighbours.FORMAT", 1)
+        earlier.setattr("r4_collab.readers.LEAST_READERS", 1)
+        run(light, [*CROWD, opened("cy", "private")])
+        assert (url("c"), url("private")) in linked(light)
+        watched = neighbours_revision(light)
+    # Rank's gate opens, so that the reasons which it stored go too.
+    assert not linked(light) and neighbours_revision(light) != watched
+    assert "no new events" in run(light, [*CROWD, opened("cy", "private")])
+    assert linked(light) == {(url("a"), url("b")), (url("b"), url("a"))}
 
 
 def test_one_reader_is_no_crowd(light):

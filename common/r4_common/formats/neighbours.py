@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,7 +17,12 @@ from r4_common.settings import Settings
 from r4_common.storage import Place
 
 NEIGHBOURS = Place("nfs_root", "collab", ("neighbours.npz",), cure="Run `r4 collab update` to write it again.")
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has the same arrays, but a link in it may be one person's reading. It is read as empty."""
+LEAST_READERS = 3
+"""Of both articles of a link. Whoever is offered one of them has not read it, so these are all other people."""
+
+_DAMAGE = (ValueError, KeyError, EOFError, zipfile.BadZipFile)
 
 LinkKind = Literal["llr", "vav"]
 LINK_KINDS: tuple[LinkKind, ...] = ("llr", "vav")
@@ -73,9 +79,14 @@ def neighbours_path(settings: Settings) -> Path:
 
 
 def neighbours_revision(settings: Settings) -> int | None:
-    """For gates: it changes with every publication, and is None before the first."""
+    """For gates: it changes with every publication, and is None until one of the present format."""
     path = neighbours_path(settings)
-    return path.stat().st_mtime_ns if path.exists() else None
+    if not path.exists():
+        return None
+    with suppress(*_DAMAGE), np.load(path) as stored:
+        if stored["format"] < FORMAT:
+            return None
+    return path.stat().st_mtime_ns
 
 
 def write_neighbours(settings: Settings, neighbours: Neighbours) -> None:
@@ -97,10 +108,12 @@ def read_neighbours(settings: Settings) -> Neighbours:
         with np.load(path) as stored:
             if stored["format"] > FORMAT:
                 raise NewerFormatError(path, stored["format"], FORMAT)
+            if stored["format"] < FORMAT:
+                return Neighbours()
             urls = stored["urls"].tobytes().decode().split("\n") if stored["urls"].size else []
             links = {kind: LinkLists(*(stored[f"{kind}_{name}"] for name in LinkLists._fields)) for kind in LINK_KINDS}
             return Neighbours(urls, links)
     except FileNotFoundError:
         return Neighbours()
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise DamagedFileError(path, NEIGHBOURS.cure) from error
