@@ -68,14 +68,14 @@ def import_items(settings: Settings, addresses: Sequence[str | Path], options: R
     updates = []
     for file in _list(addresses, options):
         with naming(file):
-            updates += [(item, clock.now(), facts) for item, facts in _read_items(file, options, imported)]
+            updates += [(item, clock.now(), facts) for item, facts in read_items(file, options, imported)]
     check_related(len(updates), imported.rejected)
     update_metadata(settings, updates)
     imported.added = len({item for item, _, _ in updates})
     return imported
 
 
-def _read_items(file: File, options: ReadOptions, imported: Imported) -> list[tuple[str, Facts]]:
+def read_items(file: File, options: ReadOptions, imported: Imported) -> list[tuple[str, Facts]]:
     own = Rejected()
     table = read_table(file, options, ("item",), own, [])
     if from_metarank := is_metarank(table):

@@ -41,6 +41,7 @@ class Funnel:
     likeness: dict[str, float]
     """The mean cosine between a list's articles."""
     survival: dict[str, Estimate]
+    window: int = POOL_AGE
 
 
 def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funnel | None:

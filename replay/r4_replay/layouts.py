@@ -1,31 +1,47 @@
-"""Finds out which layout a folder is in, and reads it as an earlier period to learn from and a later one to score."""
+"""Finds out which layout a log is in, and reads it as an earlier period to learn from and a later one to score."""
 
-import zlib
 from collections import Counter
 from pathlib import Path
+from types import ModuleType
+
+import numpy as np
 
 from r4_common.errors import R4Error
 from r4_common.records import Article
+from r4_rank.timeline import Ints
 from r4_replay import ebnerd, mind
-from r4_replay.log import ClickLog, Period
+from r4_replay.events import read_event_log
+from r4_replay.log import SHARE_LEARNT_FROM, ClickLog, EventOptions, Period, some_readers
+from r4_replay.window import suitable_window
 
 _EARLIER_NAMES, _LATER_NAMES = ("train",), ("validation", "valid", "dev")
 MOST_SHOWINGS = 10_000_000
-_SHARE_LEARNT_FROM = 0.7
 _LATEST_TIME = 2**33
 
 
-def read_log(folder: Path, most_readers: int | None = None) -> ClickLog:
-    if not folder.is_dir():
-        raise R4Error(f"{folder} is not a folder. Unpack the log, and name the folder that holds it.")
+def read_log(
+    place: Path, most_readers: int | None = None, window: int | None = None, options: EventOptions | None = None
+) -> ClickLog:
+    """Without a `window`, the log gets one that suits its earlier period."""
+    if not place.exists():
+        raise R4Error(f"{place} is not a folder or a file. Check the path.")
     for layout in (ebnerd, mind):
-        if folders := _period_folders(folder, layout.BEHAVIOURS):
-            break
-    else:
+        if folders := _period_folders(place, layout.BEHAVIOURS):
+            if options and options != EventOptions():
+                raise R4Error(f"{place} is a log of impressions. Leave out the options for reading events and items.")
+            return _read_impressions(place, layout, folders, most_readers, window)
+    names = {path.name for path in place.rglob("*") if path.is_file()} if place.is_dir() else {place.name}
+    if not names or names & {ebnerd.BEHAVIOURS, mind.BEHAVIOURS}:
         raise R4Error(
-            f"{folder} holds no log. Name a folder with {ebnerd.BEHAVIOURS} (EB-NeRD) or {mind.BEHAVIOURS} (MIND),"
-            " in itself or in folders called train and validation (or dev)."
+            f"{place} holds no log. Name a file or folder of events; or a folder with {ebnerd.BEHAVIOURS} (EB-NeRD)"
+            f" or {mind.BEHAVIOURS} (MIND), in itself or in folders called train and validation (or dev)."
         )
+    return read_event_log(place, options or EventOptions(), most_readers, window)
+
+
+def _read_impressions(
+    folder: Path, layout: ModuleType, folders: list[Path], most_readers: int | None, window: int | None
+) -> ClickLog:
     periods = [_checked(layout.read_period(place), place / layout.BEHAVIOURS) for place in folders]
     if len(periods) == 1:
         periods = _split(periods[0])
@@ -33,17 +49,18 @@ def read_log(folder: Path, most_readers: int | None = None) -> ClickLog:
         raise R4Error(
             f"{folders[0]} ends after {folders[1]} begins, so they cannot be replayed in turn. Name one alone."
         )
+    described = {key: article for place in folders for key, article in layout.read_articles(place).items()}
+    window = window or suitable_window(_ages_at_clicks(periods[0], described))
     if most_readers:
         periods = _of_some_readers(periods, most_readers)
     if (showings := sum(len(visit.shown) for period in periods for visit in period.visits)) > MOST_SHOWINGS:
         raise R4Error(f"{folder} shows articles {showings:,} times, of {MOST_SHOWINGS:,} at most. Use --readers N.")
 
-    described = {key: article for place in folders for key, article in layout.read_articles(place).items()}
     wanted = {key for key, article in described.items() if article.published_at}
     for period in periods:
         wanted.update(key for visit in period.visits for key in (*visit.shown, visit.reading) if key)
         wanted.update(read.article for reads in period.histories.values() for read in reads)
-    return ClickLog({key: described.get(key) or Article(key, key) for key in sorted(wanted)}, periods)
+    return ClickLog({key: described.get(key) or Article(key, key) for key in sorted(wanted)}, periods, window)
 
 
 def _period_folders(folder: Path, behaviours: str) -> list[Path]:
@@ -77,14 +94,19 @@ def _checked(period: Period, file: Path) -> Period:
 
 
 def _split(period: Period) -> list[Period]:
-    cut = period.visits[int(_SHARE_LEARNT_FROM * len(period.visits))].at
+    cut = period.visits[int(SHARE_LEARNT_FROM * len(period.visits))].at
     earlier, later = ([visit for visit in period.visits if (visit.at >= cut) == side] for side in (False, True))
     return [Period(earlier, period.histories), Period(later)]
 
 
+def _ages_at_clicks(period: Period, described: dict[str, Article]) -> Ints:
+    born = {key: visit.at for visit in reversed(period.visits) for key in visit.shown}
+    born |= {key: min(at, described[key].published_at or at) for key, at in born.items() if key in described}
+    return np.array([visit.at - born[key] for visit in period.visits for key in visit.clicked], np.int64)
+
+
 def _of_some_readers(periods: list[Period], count: int) -> list[Period]:
-    readers = {visit.reader for visit in periods[-1].visits}
-    kept = set(sorted(readers, key=lambda reader: (zlib.crc32(reader.encode()), reader))[:count])
+    kept = some_readers({visit.reader for visit in periods[-1].visits}, count)
     return [
         Period(
             [visit for visit in period.visits if visit.reader in kept],
