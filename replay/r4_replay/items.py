@@ -1,5 +1,6 @@
 """The items of an event log, as articles."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -105,17 +106,22 @@ def _publication_times(texts: list[str], options: EventOptions, told: Imported) 
             )
             expression, _, warnings = seconds_expression(database, written)
         except R4Error as error:
-            cure = str(error).replace("--time-format", "--published-format")
-            raise R4Error(f"Among the items' times of publication, {cure}") from error
+            raise R4Error(_about_publication(str(error))) from error
         seconds = [value for (value,) in database.execute(f"SELECT {expression} FROM raw").fetchall()]
     if written.time_format and not options.published_format:
         # The events' pattern was only worth a try.
         seconds = [value or usual for value, usual in zip(seconds, seconds_of(texts), strict=True)]
     times = [int(value) if value and 0 < value <= LATEST_TIME else 0 for value in seconds]
-    told.warnings += [warning.replace("--time-format", "--published-format") for warning in warnings]
+    told.warnings += map(_about_publication, warnings)
     if unread := [text for text, at in zip(texts, times, strict=True) if text and not at]:
         told.warnings.append(
             f"The publication of {counted(len(unread), 'item')} cannot be read, such as {unread[0][:40]!r}, so the"
             " first event dates them. If these are dates, set --published-format."
         )
     return times
+
+
+def _about_publication(complaint: str) -> str:
+    """Its own advice names the flags of the events' times."""
+    fault = re.split(r"\. (?:Set|If|Give) ", complaint)[0].replace("--time-format", "the pattern")
+    return f"In the items' times of publication: {fault}. Write them as 2024-03-14, or set --published-format."

@@ -84,7 +84,7 @@ def test_events_may_bring_their_titles_along(tmp_path):
 def test_items_give_feed_tags_and_publication_in_their_own_format(tmp_path):
     items = "sku;Name;Category;Tags;Pub date\na;Ant;Zoo;small|red;13.11.2023\nb;;;;soon\nc;Unread;;;12.11.2023\n"
     folder = written(tmp_path, all=EARLIER + LATER, items=items)
-    with pytest.raises(R4Error, match="publication.* Set --published-format"):
+    with pytest.raises(R4Error, match=r"publication.* set --published-format"):
         read_log(folder)
     log = read_log(folder, options=EventOptions(published_format="%d.%m.%Y"))
     ant = log.articles["a"]
