@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from r4_common import clock
-from r4_common.records import Article, Feed, Feedback, FeedItem, Poll, Subscription
+from r4_common.records import Article, Feed, Feedback, FeedItem, Placement, Poll, Subscription
 from r4_common.web_records import Selection, feed_key
 from r4_knowledge.web import browsing
 from r4_reader.client import ReaderClient
@@ -84,6 +84,13 @@ def test_pages_hold_each_article_once_when_many_share_a_date(either_store, serve
         assert seen[:3] == ["64", "40", "3"]
     ages = [int(title) // 30 for title in seen[3 * (order == "ranked") :]]
     assert ages == sorted(ages)
+
+
+def test_ranked_pages_follow_the_scores_through_ties_and_folded_copies(either_store, server, visitor):
+    ids = offer(server.knowledge, [item(number, 50 - number) for number in range(50)], A)
+    leads = [ids[0] if number % 4 == 1 else "" for number in range(50)]
+    server.knowledge.place([Placement(id, -(at // 7), "test", story=leads[at]) for at, id in enumerate(ids)])
+    assert every_title(visitor, "/browse?order=ranked") == list(map(str, range(50)))
 
 
 def test_a_large_backlog_is_filed_in_steps_that_the_reader_sees(either_store, server, visitor, monkeypatch):

@@ -86,7 +86,9 @@ class MongoStore(Store):
     def count_by(self, table: Table, column: str, where: Where) -> dict[Any, int]:
         steps: list[Row] = [{"$match": _filter(where)}, {"$group": {"_id": f"${column}", "count": {"$sum": 1}}}]
         with _explained():
-            return {group["_id"]: group["count"] for group in self._database[table.name].aggregate(steps)}
+            # MongoDB 8.3 counts twenty times as slowly if it may spill to disk, and the groups are few.
+            groups = self._database[table.name].aggregate(steps, allowDiskUse=False)
+            return {group["_id"]: group["count"] for group in groups}
 
     def put(self, table: Table, rows: Iterable[Row]) -> None:
         self._write_each(table, rows, upsert=True)

@@ -14,7 +14,7 @@ from r4_knowledge.tables import CANDIDATES, ENTRIES, INBOX
 from r4_knowledge.web import cards
 from r4_knowledge.web.cursor import Cursor
 
-MOST_FILED_FOR_A_PAGE = 10_000
+MOST_FILED_FOR_A_PAGE = 5000
 """A first visit may find a hundred thousand articles, and the reader should see them being filed."""
 _PLACE = re.compile(r"(-?[0-9]{1,12})_([0-9]{1,12})")
 _OUT_OF_DATE = "That page is out of date. Start again from Browse."
@@ -67,6 +67,9 @@ def _ranked(scope: Scope, where: Where, after: str, limit: int) -> tuple[list[st
     store, seen = scope.store, set(cards.entries_numbered(scope, cursor.held))
     scored = scope.own | {"closed": False, "ranked": True, "dropped": "", "feed_url": where["feed_url"]}
     enough = len(seen) + limit + 1
+    # The index has the stories' leads in order, which gives a lowest score and spares sorting all the others.
+    for lowest in store.find(CANDIDATES, scored | {"story": ""}, ["score"], ["-score"], 1, enough):
+        scored["score"] = Is(">=", lowest["score"])
     rows = store.find(CANDIDATES, scored, ["entry"], ["-score", "sequence", "entry"], enough)
     if len(rows) < enough:
         rows += _latest(scope, where, enough)
