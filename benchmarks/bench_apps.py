@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import httpx
-import numpy as np
 
+from benchmarks.archive import Archive, feed_url
 from benchmarks.harness import Figure, Options
 from benchmarks.live_server import live_server, mongodb
 from r4_cli.session import open_knowledge
-from r4_common import clock, vectors
+from r4_common import clock
 from r4_common.batches import batches
 from r4_common.markup import safe_html
-from r4_common.records import Article, Feed, Feedback, FeedItem, Placement, Poll, Subscription
+from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_common.web_records import Selection
 from r4_reader.client import ReaderClient
@@ -105,37 +105,15 @@ def _seconds(work: Callable[[], None]) -> float:
 
 def _fill(settings: Settings, feeds: int, articles: int, unread: int) -> None:
     """Each article has 700 words, ten links and a picture. The newest are unread, and 3,000 of those are ranked."""
-    chance, now = random.Random(0), clock.now()
-    words = ["".join(chance.choices("cdfghiklmopru", k=chance.randint(3, 9))) for _ in range(5000)]
-    urls = [f"https://site{number}.example/feed" for number in range(feeds)]
-
-    def text(length: int) -> str:
-        return " ".join(chance.choices(words, k=length))
-
-    def paragraph() -> str:
-        return f'<p>{text(66)} <a href="https://other.example/{text(1)}">{text(4)}</a></p>'
-
-    picture = '<img src="https://other.example/picture.jpg" alt="">'
-    texts = [safe_html(picture + "".join(paragraph() for _ in range(10)), urls[0]) for _ in range(500)]
-    items = [
-        FeedItem(
-            f"https://site{number % feeds}.example/{number}",
-            text(9),
-            summary=text(50),
-            content=chance.choice(texts),
-            published_at=now - 60 * number,
-        )
-        for number in range(articles)
-    ]
-    ranked = range(min(3000, unread))
-    directions = vectors.unit(np.random.default_rng(0).normal(size=(len(ranked), 384)).astype(np.float32))
     with open_knowledge(settings=settings) as knowledge:
-        knowledge.subscribe(Subscription(url, text(2), f"Folder {number % 12}") for number, url in enumerate(urls))
-        knowledge.record_polls(Poll(Feed(url), items[number::feeds]) for number, url in enumerate(urls))
-        ReaderClient(knowledge).mark_all(Selection(), "benchmark", through=0, before=now - 60 * unread + 1)
-        knowledge.give_feedback(Feedback(item.url, "star") for item in items[-_STARRED:])
-        knowledge.add_candidates(
-            (Article(items[number].url, feed_url=urls[number % feeds], vector=directions[number]), 0.5)
-            for number in ranked
-        )
-        knowledge.place([Placement(each.id, chance.random(), "benchmark") for each in knowledge.candidates()])
+        archive = Archive(knowledge, feeds)
+
+        def paragraph() -> str:
+            return f'<p>{archive.text(66)} <a href="https://other.example/{archive.text(1)}">{archive.text(4)}</a></p>'
+
+        picture = '<img src="https://other.example/picture.jpg" alt="">'
+        texts = [safe_html(picture + "".join(paragraph() for _ in range(10)), feed_url(0)) for _ in range(500)]
+        archive.publish(random.Random(0).choices(texts, k=articles))
+        ReaderClient(knowledge).mark_all(Selection(), "benchmark", through=0, before=archive.now - 60 * unread + 1)
+        knowledge.give_feedback(Feedback(archive.url(number), "star") for number in range(articles)[-_STARRED:])
+        archive.rank(range(min(3000, unread)))

@@ -5,7 +5,6 @@ It needs no input. With `--input mongod=PROGRAM` it runs on MongoDB too.
 
 import html
 import os
-import random
 import re
 import socket
 import subprocess
@@ -17,18 +16,17 @@ from itertools import cycle, islice, product
 import httpx
 import numpy as np
 
+from benchmarks.archive import FOLDERS, Archive, feed_url
 from benchmarks.harness import R4, Figure, Options
 from benchmarks.live_server import mongodb
 from r4_cli.session import open_knowledge
-from r4_common import clock, vectors
 from r4_common.batches import batches
-from r4_common.records import Article, Feed, Feedback, FeedItem, Placement, Poll, Reason, Subscription
+from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_common.web_records import feed_key
 
 _TOKEN = "benchmark"
 _TARGET_MILLISECONDS = 100
-_FOLDERS = 12
 _NEXT = re.compile('rel="next" href="([^"]+)"')
 
 
@@ -60,13 +58,11 @@ def _measure(store: str, options: Options, variables: dict[str, str]) -> Iterato
             )
 
         yield figure(f"For you; {store}, {load}", ["/"] * requests, target=True)
-        began = time.perf_counter()
-        browser.get("/browse").raise_for_status()
-        yield Figure("First Browse ever, which fills the inbox", f"{time.perf_counter() - began:.1f} s")
+        yield _first_browse(browser)
         lists = {
             "all feeds": ["/browse?"],
-            "a folder": [f"/browse?folder=Folder+{number}&" for number in range(_FOLDERS)],
-            "a feed": [f"/browse?feed={feed_key(_feed_url(number))}&" for number in range(sizes[0])],
+            "a folder": [f"/browse?folder=Folder+{number}&" for number in range(FOLDERS)],
+            "a feed": [f"/browse?feed={feed_key(feed_url(number))}&" for number in range(sizes[0])],
         }
         for (name, places), order in product(lists.items(), ("newest", "ranked")):
             firsts = [f"{place}order={order}&show={show}" for place in places[:10] for show in ("unread", "all")]
@@ -82,6 +78,18 @@ def _measure(store: str, options: Options, variables: dict[str, str]) -> Iterato
             raise RuntimeError("rank failed")
         yield busy
         yield from _marking_all(browser)
+
+
+def _first_browse(browser: httpx.Client) -> Figure:
+    """The page shows its progress, and reloads until the inbox is full."""
+    waits, goes_on = [], True
+    while goes_on:
+        began = time.perf_counter()
+        goes_on = "Refresh" in browser.get("/browse").raise_for_status().headers
+        waits.append(time.perf_counter() - began)
+    return Figure(
+        "First Browse ever, which fills the inbox", f"{sum(waits):.1f} s, in steps of up to {max(waits):.1f} s"
+    )
 
 
 def _pages(browser: httpx.Client, first: str, count: int) -> list[str]:
@@ -103,10 +111,6 @@ def _marking_all(browser: httpx.Client) -> Iterator[Figure]:
     )
 
 
-def _feed_url(number: int) -> str:
-    return f"https://site{number}.example/feed"
-
-
 def _csrf(page: str) -> str:
     return page.partition('data-csrf="')[2].partition('"')[0]
 
@@ -123,44 +127,16 @@ def _percentile_95(browser: httpx.Client, paths: Sequence[str], go_on: Callable[
 
 def _fill(settings: Settings, feeds: int, articles: int, impressions: int, listed: int) -> list[str]:
     """A quarter of the impressions were opened. Those stay among the candidates, as they do in use."""
-    chance, now = random.Random(0), clock.now()
-    words = ["".join(chance.choices("cdfghiklmopru", k=chance.randint(3, 9))) for _ in range(5000)]
-    feed_urls = [_feed_url(number) for number in range(feeds)]
-
-    def text(length: int) -> str:
-        return " ".join(chance.choices(words, k=length))
-
-    texts = [f"<p>{text(700)}</p>" for _ in range(100)]
-    items = [
-        FeedItem(
-            f"https://site{number % feeds}.example/{number}",
-            text(9),
-            summary=text(50),
-            content=chance.choice(texts),
-            image_url=f"https://site{number % feeds}.example/{number}.jpg",
-            published_at=now - 60 * number,
-            reading_seconds=180,
-        )
-        for number in range(articles)
-    ]
-    directions = vectors.unit(np.random.default_rng(0).normal(size=(listed + impressions, 384)).astype(np.float32))
-    shown = range(listed, listed + impressions)
-
     with open_knowledge(settings=settings) as knowledge:
-        knowledge.subscribe(Subscription(url, text(2), f"Folder {at % _FOLDERS}") for at, url in enumerate(feed_urls))
-        knowledge.record_polls(Poll(Feed(url), items[number::feeds]) for number, url in enumerate(feed_urls))
-        knowledge.add_candidates(
-            (Article(items[number].url, feed_url=feed_urls[number % feeds], vector=directions[number]), 0.5)
-            for number in (*range(listed), *shown[::4])
-        )
-        ids = [candidate.id for candidate in knowledge.candidates()]
-        reason = Reason(f"Because you read “{text(9)}”")
-        knowledge.place([Placement(id, chance.random(), "benchmark", reason) for id in ids])
+        archive, shown = Archive(knowledge, feeds), range(listed, listed + impressions)
+        # Texts lie in a table of their own, and only the listed articles are opened.
+        archive.publish([f"<p>{archive.text(700)}</p>" if number < listed else "" for number in range(articles)])
+        ids = archive.rank([*range(listed), *shown[::4]])
         for visit in batches(shown, 1000):
-            moment_of = {number: now - 1200 * (number // 20) for number in visit}
-            knowledge.give_feedback(Feedback(items[number].url, "show", moment_of[number]) for number in visit)
-            knowledge.give_feedback(Feedback(items[number].url, "open", moment_of[number] + 9) for number in visit[::4])
-        knowledge.add_preference("muted_words", words[0])
+            moments = [(archive.url(number), archive.now - 1200 * (number // 20)) for number in visit]
+            knowledge.give_feedback(Feedback(url, "show", moment) for url, moment in moments)
+            knowledge.give_feedback(Feedback(url, "open", moment + 9) for url, moment in moments[::4])
+        knowledge.add_preference("muted_words", archive.words[0])
         knowledge.add_preference("muted_domains", "site1.example")
     return ids[:listed]
 

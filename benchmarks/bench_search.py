@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import httpx
 import numpy as np
 
+from benchmarks.archive import without_search_index
 from benchmarks.harness import Figure, Options
 from benchmarks.live_server import live_server, mongodb
 from benchmarks.prose import Prose
@@ -27,7 +27,6 @@ from r4_common.records import Feed, Feedback, FeedItem, Poll, Subscription
 from r4_common.settings import Settings
 from r4_common.text import shortened
 from r4_knowledge.opening import open_store
-from r4_knowledge.rules import indexing
 from r4_knowledge.storage import sqlite_path
 from r4_knowledge.tables import POSTINGS, SEGMENTS, TABLES
 
@@ -155,7 +154,7 @@ def _writing(store: str, variables: Callable[[str], Mapping[str, str]], prose: P
             return 1000 * (time.perf_counter() - began) / articles
 
     ours = milliseconds_each("indexed")
-    with patch.object(indexing, "changing", lambda store, _: store.transaction()):
+    with without_search_index():
         bare = milliseconds_each("bare")
     work = f"Storing {articles:,} articles, {_ITEMS_PER_POLL} to a poll; {store}"
     return Figure(work, f"{ours:.2f} ms each", f"Without the index: {bare:.2f} ms")
