@@ -21,4 +21,9 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// In a long tree of feeds, the chosen one would be out of sight, and so would the next.
+const tree = document.querySelector(".frame > .shelves");
+const chosen = tree?.querySelector("[aria-current]")?.getBoundingClientRect();
+if (chosen?.bottom > innerHeight * 0.8) tree.scrollTop += chosen.top - innerHeight / 2;
+
 document.addEventListener("focusin", ({ target }) => target.matches("input[readonly]") && target.select());
