@@ -248,6 +248,12 @@ class Impression:
     forgotten: bool = False
     """The reader asked that it teach nothing. It still counts as read."""
     changed_at: int = 0
+    positions: list[int] = field(default_factory=list)
+    """The place of each showing, counted from 1. 0, or none at all, where it is unknown."""
+
+    @property
+    def position_at(self) -> dict[int, int]:
+        return dict.fromkeys(self.shown_at, 0) | dict(zip(self.shown_at, self.positions, strict=False))
 
     @property
     def closed(self) -> bool:

@@ -38,6 +38,8 @@ class Catalog:
             for place, tag in enumerate(article.keywords[:MOST_TAGS]):
                 self.tags[row, place] = tag_codes.setdefault(tag.casefold(), len(tag_codes))
         self.births = Tally(self, list(enumerate(self.born.tolist())))
+        self.arrivals = Timeline(self.feeds, np.maximum(self.born, [article.created_at for article in articles]))
+        """By feed. A new subscription's old posts arrive together."""
 
         self._by_birth = np.argsort(self.born, kind="stable")
         self._birth_times = self.born[self._by_birth]

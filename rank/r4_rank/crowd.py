@@ -51,10 +51,13 @@ class Crowd:
                 timeline.count(0, distinct_moments, window)[moment_of]
                 for timeline in (self._all_opens, self._all_showings)
             )
-            columns[f"crowd_open_share_{name}"] = self._opens.count(keys, moments, window) / (all_opens + 1)
+            opens = self._opens.count(keys, moments, window)
+            columns[f"crowd_open_share_{name}"] = opens / (all_opens + 1)
             columns[f"crowd_showing_share_{name}"] = showings / (all_showings + 1)
             columns[f"crowd_lift_{name}"] = (clicks + 1) / (chances + 1)
             columns[f"crowd_chance_{name}"] = np.where(showings, chances / np.maximum(showings, 1), np.nan)
+            if name in ("1h", "day"):
+                columns[f"crowd_opens_{name}"] = opens
             if name in ("3h", "day"):
                 columns[f"crowd_clicks_{name}"] = clicks
         return columns

@@ -12,7 +12,7 @@ from r4_rank.features import Features
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-RECIPE = 1
+RECIPE = 2
 """Raised when a feature or the prior changes its meaning, since trees fitted before then no longer fit."""
 
 Kind = Literal["personal", "crowd"]

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,23 +10,23 @@ from numpy.typing import NDArray
 
 from r4_common.clock import DAY
 from r4_common.formats.neighbours import AlsoRead
-from r4_common.records import Placement, Reason
+from r4_common.preferences import Preferences
+from r4_common.records import Article, Placement, Reason
 from r4_common.vectors import Floats
 from r4_rank.crowd import Crowd
 from r4_rank.features import features
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
-from r4_rank.prior import prior_terms
+from r4_rank.prior import Weights, prior_terms
 from r4_rank.reasons import EXPLORATION, reasons
 from r4_rank.scorer import Scorer
 from r4_rank.similarity import Viewpoint
 from r4_rank.stories import leads
 from r4_rank.timeline import Ints
 from r4_rank.variety import VARIED_PLACES, Order, vary
+from r4_rank.wishes import granted, is_ignored, wishes
 
 ALREADY_READ = "you turned down or read the same story from another source"
-_PAGE = 20
-_HANDICAP = 8
 _MOST_READS_COMPARED = 200
 _LEAST_READS_TO_EXPLORE_FROM = 10
 _EXPLORER_SHARE = 0.25
@@ -45,23 +45,18 @@ class Ranking:
     rows: Ints
     moment: int
     parameters: Parameters
+    weights: Weights
+    preferences: Preferences = field(default_factory=Preferences)
 
     def __post_init__(self) -> None:
         moments = np.full(len(self.rows), self.moment)
         self.features = features(self.history, self.crowd, self.rows, moments, self.parameters)
-        self.terms = prior_terms(self.features, self.parameters)
+        self.features["feed_wish"] = wishes(self.preferences, self._articles)
+        self.terms = prior_terms(self.features, self.weights, self.parameters)
 
     def scores(self, scorer: Scorer) -> Floats:
-        """A crowd's model orders the prior's first page freely, and lifts the rest only against a growing handicap.
-
-        It has learnt which of the articles on a page get clicked, and nothing of those that no page would hold.
-        """
         prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
-        scores = scorer.scores(self.features, prior)
-        if not (scorer.model and scorer.model.is_crowds):
-            return scores
-        pages = (np.argsort(np.argsort(-prior, kind="stable")) + 1) / _PAGE
-        return np.asarray(scores - _HANDICAP * np.log(np.maximum(pages, 1)), np.float32)
+        return granted(scorer.scores(self.features, prior), self.features)
 
     def arrange(self, scores: Floats, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
         """The list, and for each folded candidate its lead: None where that was read or turned down."""
@@ -78,8 +73,11 @@ class Ranking:
         kept = best_first[is_lead]
         feeds = self.history.catalog.feeds[self.rows[kept]]
         is_unwanted = (self.features["disliked"] >= _UNWELCOME_LIKENESS) | (self.features["feed_refusals"] >= 1)
+        is_unwanted |= self.features["feed_wish"] < 0
         welcome = ((self.features["skips"] <= _MOST_WELCOME_SKIPS) & ~is_unwanted)[kept]
-        order = vary(scores[kept], self._view.vectors[kept], feeds, welcome, self._explorers(kept, welcome), varied)
+        is_owed_a_turn = welcome & ~is_ignored(self.history, feeds, self.moment)
+        vectors = self._view.vectors[kept] * np.sqrt(self.history.catalog.scale(self.moment))
+        order = vary(scores[kept], vectors, feeds, is_owed_a_turn, self._explorers(kept, welcome), varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
     def placements(self, scorer: Scorer, ids: list[str], also_read: Mapping[str, AlsoRead]) -> list[Placement]:
@@ -107,7 +105,8 @@ class Ranking:
             welcome & (likeness <= np.median(likeness)) & (age <= np.quantile(age, _EXPLORER_SHARE))
         )
         day = self.moment // DAY
-        lots = [zlib.crc32(f"{day} {self._urls[index]}".encode(errors="replace")) for index in kept[places].tolist()]
+        urls = (self._articles[index].url for index in kept[places].tolist())
+        lots = [zlib.crc32(f"{day} {url}".encode(errors="replace")) for url in urls]
         return places[np.argsort(lots, kind="stable")]
 
     @cached_property
@@ -115,5 +114,5 @@ class Ranking:
         return Viewpoint(self.history, self.rows, self.moment, self.parameters)
 
     @cached_property
-    def _urls(self) -> list[str]:
-        return [self.history.catalog.articles[row].url for row in self.rows.tolist()]
+    def _articles(self) -> list[Article]:
+        return [self.history.catalog.articles[row] for row in self.rows.tolist()]

@@ -5,17 +5,19 @@ import numpy as np
 from r4_common.clock import DAY, HOUR
 from r4_common.profile.reading import LONG_HALF_LIFE
 from r4_common.vectors import Floats, unit
-from r4_rank.history import History
+from r4_rank.history import WHOLE_LOOK, History
 from r4_rank.parameters import Parameters
 from r4_rank.stated import to_stated
 from r4_rank.timeline import Ints
 
 _TO_MEANS = ("like_long", "like_short", "like_session", "like_last")
 _TO_NEAREST = ("nearest", "nearest_five", "nearest_twenty", "nearest_recent")
-SIMILARITIES = (*_TO_MEANS, *_TO_NEAREST, "disliked", "stated")
+SIMILARITIES = (*_TO_MEANS, *_TO_NEAREST, "like_skipped", "disliked", "stated")
 _SESSION_HALF_LIFE = 12 * HOUR
 _RECENT_HALF_LIFE = 2 * DAY
 _MOST_DISLIKES = 200
+_MOST_LOOKS = 600
+_LOOKS_SHRINKAGE = 10
 
 
 class Viewpoint:
@@ -38,7 +40,8 @@ class Viewpoint:
         """A column for each of `SIMILARITIES`."""
         found = np.zeros((len(self.vectors), len(SIMILARITIES)), np.float32)
         if len(self.liked_rows):
-            found[:, :-2] = np.column_stack([self._to_means(), *self._to_nearest()])
+            found[:, :-3] = np.column_stack([self._to_means(), *self._to_nearest()])
+        found[:, -3] = self._to_skipped()
         disliked = self.history.disliked
         if len(refused := disliked.centred(self._centre)[disliked.latest(self._moment, _MOST_DISLIKES)]):
             found[:, -2] = (self.vectors @ refused.T).max(axis=1) * self._scale
@@ -63,6 +66,17 @@ class Viewpoint:
         ages = (self._moment - self.history.liked.times[self._span]).astype(np.float32)
         recent = (self.to_liked * np.exp2(-ages / _RECENT_HALF_LIFE)).max(axis=1)
         return [nearest[:, -1], nearest[:, -5:].mean(axis=1), nearest[:, -20:].mean(axis=1), recent]
+
+    def _to_skipped(self) -> Floats:
+        """To the mean of what was lately passed over, which is short while there is little of that."""
+        history = self.history
+        end = int(np.searchsorted(history.look_times, self._moment))
+        span = slice(max(end - _MOST_LOOKS, 0), end)
+        rows, row_of_look = np.unique(history.look_rows[span], return_inverse=True)
+        weights = np.minimum(np.bincount(row_of_look, history.look_weights[span]) / WHOLE_LOOK, 1).astype(np.float32)
+        weights *= (history.closed_at[rows] >= self._moment) & history.catalog.has_vector[rows]
+        mean = weights @ unit(history.catalog.vectors[rows] - self._centre) / (weights.sum() + _LOOKS_SHRINKAGE)
+        return np.asarray(self.vectors @ mean * self._scale)
 
     def _idle(self) -> Floats:
         times = self.history.liked.times[self._span]

@@ -32,6 +32,13 @@ class Timeline:
         elapsed = _stamps(keys, moments) - self._events[ends - 1]
         return np.where((ends > 0) & (elapsed <= moments), elapsed, np.nan)
 
+    def seconds_back(self, keys: ArrayLike, moments: Ints, events: Ints) -> Ints:
+        """To the earliest of the key's latest `events`, of which it must have as many. 0 for none."""
+        if not len(self._events):
+            return np.zeros(len(moments), np.int64)
+        earliest = self._events[self._before(keys, moments) - np.maximum(events, 1)]
+        return np.where(events > 0, _stamps(keys, moments) - earliest, 0)
+
     def _before(self, keys: ArrayLike, moments: Ints) -> Ints:
         return np.searchsorted(self._events, _stamps(keys, moments)).astype(np.int64, copy=False)
 

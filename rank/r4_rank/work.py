@@ -14,6 +14,7 @@ from r4_common.records import Placement
 from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
+from r4_rank.learner import current_weights
 from r4_rank.loading import RankSource, crowd_activity, load_history
 from r4_rank.parameters import load_parameters
 from r4_rank.ranking import Ranking
@@ -67,7 +68,9 @@ def rank_for(knowledge: RankSource, others: Others) -> Outcome:
     if unmuted:
         rows = np.array([history.catalog.row_of[candidate.article.url] for candidate in unmuted], np.int64)
         also_read = neighbours.also_read(history.latest_reading(moment)) if neighbours else {}
-        ranking = Ranking(history, crowd, rows, moment, load_parameters(knowledge))
+        parameters = load_parameters(knowledge)
+        weights = current_weights(history, crowd, moment, parameters)
+        ranking = Ranking(history, crowd, rows, moment, parameters, weights, preferences)
         scorer = choose_scorer(settings, knowledge.reader, ranking.features, crowd is not None)
         note = f"scored by {scorer.name if scorer.model else 'the built-in formula'}"
         if scorer.trouble:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from r4_common.algorithm_config import DEFAULT_SIZE, PRERANK_SIZE, RECALL_SIZE
-from r4_common.clock import DAY
 from r4_common.console import progress
 from r4_common.profile import Profile
 from r4_embedding.interests import MOST_READS, Lesson, learn_profile
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
+from r4_rank.prior import Weights
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
@@ -22,7 +22,6 @@ from r4_replay.scored import PRIOR_ALONE
 from r4_train.metrics import Estimate, estimate
 
 LIST_LENGTH = 20
-POOL_AGE = 2 * DAY
 FINISHED_LIST, BY_SCORE = "R4's list", "R4 without the list's rules"
 # A log may hold fewer recent articles than recall keeps, so its cuts are also tried in proportion to the pool.
 TIGHT_RECALL_SHARE, TIGHT_PRERANK_SHARE = 0.5, 0.15
@@ -41,12 +40,14 @@ class Funnel:
     likeness: dict[str, float]
     """The mean cosine between a list's articles."""
     survival: dict[str, Estimate]
-    window: int = POOL_AGE
+    window: int
+    """In seconds: how old the articles to choose from may be."""
 
 
 def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funnel | None:
     """None if no sampled click fell on a recent article."""
     with_clicks = [visit for visit in replayed.visits if visit.clicked]
+    weights_at = dict(zip((visit.id for visit in replayed.visits), replayed.weights, strict=True))
     places = np.unique(np.linspace(0, len(with_clicks) - 1, min(most_visits, len(with_clicks))).astype(int))
     by_reader = defaultdict(list)
     for place in places.tolist():
@@ -56,7 +57,7 @@ def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funn
         for code, (reader, visits) in enumerate(by_reader.items()):
             history = engine.history(reader, engine.last_period)
             for visit in visits:
-                trial = _Trial(engine, history, visit)
+                trial = _Trial(engine, history, visit, weights_at[visit.id])
                 if len(trial.wanted):
                     trial.run(replayed.schedules[reader].at(visit.at))
                     trials.append(trial.figures)
@@ -75,13 +76,15 @@ def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funn
     counts = means("counts")
     in_pool = counts["wanted"] * len(trials) / sum(len(with_clicks[place].clicked) for place in places.tolist())
     hit_rate, survival = estimates("hit_rate"), estimates("survival")
-    return Funnel(len(trials), counts["pool"], in_pool, hit_rate, means("feeds"), means("likeness"), survival)
+    variety = means("feeds"), means("likeness")
+    return Funnel(len(trials), counts["pool"], in_pool, hit_rate, *variety, survival, engine.world.log.window)
 
 
 class _Trial:
-    def __init__(self, engine: Engine, history: History, visit: Visit) -> None:
+    def __init__(self, engine: Engine, history: History, visit: Visit, weights: Weights) -> None:
+        self._weights = weights
         self._engine, self._history, self._catalog, self._moment = engine, history, history.catalog, visit.at
-        recent = self._catalog.born_between(visit.at - POOL_AGE, visit.at)[::-1]
+        recent = self._catalog.born_between(visit.at - engine.world.log.window, visit.at)[::-1]
         is_unread = history.reads.by_article.count(recent, np.full(len(recent), visit.at)) == 0
         self._pool = recent[is_unread & self._catalog.has_vector[recent]]
         self.wanted = np.intersect1d(self._pool, [self._catalog.row_of[key] for key in visit.clicked])
@@ -119,7 +122,7 @@ class _Trial:
         return kept
 
     def _rank(self, rows: Ints, scorer: Scorer, name: str, name_by_score: str = "") -> None:
-        ranking = Ranking(self._history, self._engine.crowd, rows, self._moment, Parameters())
+        ranking = Ranking(self._history, self._engine.crowd, rows, self._moment, Parameters(), self._weights)
         scores = ranking.scores(scorer)
         self._judge(name, rows[ranking.arrange(scores, LIST_LENGTH)[0].places])
         if name_by_score:

@@ -1,28 +1,22 @@
 """Replays a reader's own history."""
 
-import random
-
 import numpy as np
 
-from r4_common.clock import DAY
 from r4_common.errors import R4Error
 from r4_common.knowledge import Knowledge
 from r4_rank.history import History
 from r4_rank.loading import load_history
 from r4_rank.parameters import load_parameters
+from r4_rank.rivals import supposed_visit
+from r4_rank.visits import Choice, choices
 from r4_replay.baselines import personal_baselines
 from r4_replay.schedule import train_hourly
 from r4_replay.scored import R4, Scored, scored
 from r4_train.examples import examples_of
 from r4_train.report import LEAST_VISITS_TO_TELL
-from r4_train.visits import Choice, choices
 
-WITHOUT_SHOWINGS = (
-    "Few showings are on record, so each article that you read is set against unread ones of the two days before."
-)
+WITHOUT_SHOWINGS = "Few showings are on record, so each article that you read is set against recent unread ones."
 _NOTHING_TO_REPLAY = "There is no reading to replay yet. Read for a few days, or name a click log: `r4 replay DIR`."
-_RIVALS = 20
-_RIVAL_AGE = 2 * DAY
 
 
 def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
@@ -45,13 +39,4 @@ def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
 
 
 def _supposed_visits(history: History) -> list[Choice]:
-    catalog, liked = history.catalog, history.liked
-    is_unread = catalog.has_vector.copy()
-    is_unread[liked.rows] = False
-    visits = []
-    for row, moment in zip(liked.rows.tolist(), liked.times.tolist(), strict=True):
-        recent = catalog.born_between(moment - _RIVAL_AGE, moment)
-        if rivals := recent[is_unread[recent]].tolist():
-            rows = [row, *random.Random(row).sample(rivals, min(_RIVALS, len(rivals)))]
-            visits.append(Choice(moment, [catalog.articles[each].url for each in rows], [each == row for each in rows]))
-    return visits
+    return [visit for at, row in history.read_elsewhere if (visit := supposed_visit(history, row, at))]

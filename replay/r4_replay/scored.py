@@ -8,9 +8,9 @@ import numpy as np
 
 from r4_rank.history import History
 from r4_rank.timeline import Ints
+from r4_rank.visits import Choice
 from r4_train.examples import Examples
 from r4_train.metrics import Doubles, Estimate, Labels, Ranks, estimate
-from r4_train.visits import Choice
 
 R4, PRIOR_ALONE = "R4", "R4's prior alone"
 _CLICK_BANDS = (0, 1, 5, 10, 25, 50, 100, 200, 400)

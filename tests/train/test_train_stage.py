@@ -19,10 +19,10 @@ from r4_rank.parameters import Parameters
 from r4_rank.registry import VERSIONS_KEPT, ModelRegistry
 from r4_rank.scorer import Scorer
 from r4_rank.stage import STAGE as RANK
+from r4_rank.visits import choices
 from r4_train.examples import examples_of
 from r4_train.promotion import contest
 from r4_train.stage import STAGE
-from r4_train.visits import choices
 from support.reading import NOW, TOPICS, article, browse, offer, oldest, spread
 
 

@@ -1,7 +1,7 @@
 """Visits as rows of features and labels, in time order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,22 +9,34 @@ from numpy.typing import NDArray
 
 from r4_common.vectors import Floats
 from r4_rank.crowd import Crowd
-from r4_rank.features import Features, features
+from r4_rank.features import Features, features_of_visits
 from r4_rank.history import History
+from r4_rank.learner import Learner
 from r4_rank.parameters import Parameters
-from r4_rank.prior import prior
+from r4_rank.prior import DEFAULTS, Weights, prior
+from r4_rank.rivals import with_rivals
 from r4_rank.timeline import Ints
-from r4_train.visits import Choice
+from r4_rank.visits import Choice, offsets_of
+
+_OF_ROWS = ("prior", "labels", "offsets", "is_shown")
+_OF_VISITS = ("sizes", "times", "weights")
+_RIVALS_FOR_A_CROWD = 4
 
 
 @dataclass(frozen=True)
 class Examples:
     features: Features
     prior: Floats
+    """With the weights that the reader's earlier visits had taught."""
     labels: NDArray[np.bool_]
+    offsets: Floats
+    """The log-odds that a row owes to its place on the page."""
+    is_shown: NDArray[np.bool_]
     sizes: Ints
     """Each visit's number of rows."""
     times: Ints
+    weights: Weights
+    """The prior's, at each visit."""
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -44,31 +56,69 @@ class Examples:
         return np.asarray(np.repeat(self.starts[visits] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
     def take(self, visits: Ints) -> "Examples":
-        rows = self._rows_of(visits)
-        columns = {name: column[rows] for name, column in self.features.items()}
-        return Examples(columns, self.prior[rows], self.labels[rows], self.sizes[visits], self.times[visits])
+        return self._part(self._rows_of(visits), visits)
 
     def span(self, first: int, end: int) -> "Examples":
         """Shares its arrays with this."""
-        rows = slice(self.starts[first], self.starts[end])
-        columns = {name: column[rows] for name, column in self.features.items()}
-        return Examples(columns, self.prior[rows], self.labels[rows], self.sizes[first:end], self.times[first:end])
+        return self._part(slice(self.starts[first], self.starts[end]), slice(first, end))
+
+    def shown(self) -> "Examples":
+        """Without the rivals that were drawn."""
+        if self.is_shown.all():
+            return self
+        sizes = np.add.reduceat(self.is_shown, self.starts[:-1], dtype=np.int64)
+        return replace(self._part(np.flatnonzero(self.is_shown), slice(None)), sizes=sizes)
+
+    def _part(self, rows: Ints | slice, visits: Ints | slice) -> "Examples":
+        return Examples(
+            {name: column[rows] for name, column in self.features.items()},
+            *(getattr(self, name)[rows] for name in _OF_ROWS),
+            *(getattr(self, name)[visits] for name in _OF_VISITS),
+        )
 
 
-def examples_of(history: History, crowd: Crowd | None, visits: Sequence[Choice], parameters: Parameters) -> Examples:
+def examples_of(
+    history: History,
+    crowd: Crowd | None,
+    visits: Sequence[Choice],
+    parameters: Parameters,
+    learner: Learner | None = None,
+) -> Examples:
+    """`learner` holds what came before these visits, and takes them in.
+
+    A crowd's model must also learn about articles that no page held, so its visits get such rivals.
+    """
+    is_supposed = [visit.drawn > 0 for visit in visits]
+    if crowd:
+        visits = [
+            visit if visit.drawn or all(visit.chosen) else with_rivals(history, visit, _RIVALS_FOR_A_CROWD)
+            for visit in visits
+        ]
+    columns = features_of_visits(history, crowd, visits, parameters)
+    learner = learner or Learner()
+    learner.add(visits, columns)
+    if visits:
+        learner.suppose(history, crowd, visits[0].at, visits[-1].at, parameters)
+    weights = np.array([learner.weights(visit.at) for visit in visits]).reshape(len(visits), len(DEFAULTS))
     sizes = np.array([len(visit.urls) for visit in visits], np.int64)
-    times = np.array([visit.at for visit in visits], np.int64)
-    rows = np.array([history.catalog.row_of[url] for visit in visits for url in visit.urls], np.int64)
-    columns = features(history, crowd, rows, np.repeat(times, sizes), parameters)
-    labels = np.array([chosen for visit in visits for chosen in visit.chosen], bool)
-    return Examples(columns, prior(columns, parameters), labels, sizes, times)
+    shown = [len(visit.urls) - visit.drawn * (not whole) for visit, whole in zip(visits, is_supposed, strict=True)]
+    return Examples(
+        columns,
+        prior(columns, np.repeat(weights, sizes, axis=0)),
+        np.array([chosen for visit in visits for chosen in visit.chosen], bool),
+        offsets_of(visits),
+        np.arange(sizes.sum()) < np.repeat(np.cumsum(sizes) - sizes + np.array(shown, np.int64), sizes),
+        sizes,
+        np.array([visit.at for visit in visits], np.int64),
+        weights,
+    )
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
     """In the order given."""
     return Examples(
         {name: np.concatenate([part.features[name] for part in parts]) for name in parts[0].features},
-        *(np.concatenate([getattr(part, name) for part in parts]) for name in ("prior", "labels", "sizes", "times")),
+        *(np.concatenate([getattr(part, name) for part in parts]) for name in (*_OF_ROWS, *_OF_VISITS)),
     )
 
 

@@ -40,7 +40,7 @@ def fit(examples: Examples, now: int) -> Model:
         "verbosity": -1,
     }
     matrix = np.column_stack([examples.features[name] for name in names])
-    data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior, feature_name=names)
+    data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior + examples.offsets, feature_name=names)
     booster = lightgbm.train(settings, data, round(50 * 4.4 ** (size**2)))
     return Model(booster.model_to_string(), names, now, int(examples.times[-1]), clicks)
 

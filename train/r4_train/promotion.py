@@ -58,15 +58,19 @@ def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
     if len(examples) - split < 2:
         return Verdict(f"not enough data later than {rival.name} to judge by")
     model, later = fit(examples.span(0, split), now), examples.span(split, len(examples))
-    ours, theirs = (
-        Ranks(scorer.scores(later.features, later.prior), later.labels, later.sizes).auc()
-        for scorer in (Scorer(model=model), rival)
-    )
+    ours, theirs = _auc(Scorer(model=model), later), _auc(rival, later)
     gain = estimate(ours - theirs)
     summary = f"AUC {ours.mean():.3f} on the latest {len(later):,} visits, against {theirs.mean():.3f} by {rival.name}"
-    if gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9 and _is_beyond_chance(ours, examples):
+    is_better = gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9
+    if is_better and _is_beyond_chance(_auc(Scorer(model=model), later.shown()), examples.shown()):
         return Verdict(summary, replace(model, auc=float(ours.mean()), rival_auc=float(theirs.mean())))
     return Verdict(summary)
+
+
+def _auc(scorer: Scorer, examples: Examples) -> Doubles:
+    """With the pull of each place, without which whatever ordered the page would seem to have foreseen its clicks."""
+    scores = scorer.scores(examples.features, examples.prior) + examples.offsets
+    return Ranks(scores, examples.labels, examples.sizes).auc()
 
 
 def _is_beyond_chance(later_auc: Doubles, examples: Examples) -> bool:

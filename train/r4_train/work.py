@@ -18,10 +18,10 @@ from r4_rank.parameters import load_parameters
 from r4_rank.registry import ModelRegistry
 from r4_rank.scorer import choose_scorer, scorer_of
 from r4_rank.timeline import Ints
+from r4_rank.visits import Choice, choices
 from r4_train.examples import Examples, examples_of, in_time_order, joined
 from r4_train.promotion import MOST_CLICKS, WINDOW, contest, latest, reason_to_wait
 from r4_train.report import quality
-from r4_train.visits import Choice, choices
 
 MOST_POOLED_READERS = 500
 _LEAST_CLICK_LIMIT = 10
@@ -58,7 +58,7 @@ class _Trainer:
             self._crowd_note = note
         if len(examples):
             scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
-            knowledge.set_configs({QUALITY_KEY: quality(examples, scorer, load_quality(knowledge)).to_text()})
+            knowledge.set_configs({QUALITY_KEY: quality(examples.shown(), scorer, load_quality(knowledge)).to_text()})
         return Outcome(len(examples), int(promoted), note=note)
 
     def _try(

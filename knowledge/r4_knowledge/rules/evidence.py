@@ -10,7 +10,7 @@ from r4_knowledge.store.base import Is, Row, Where, one_of
 from r4_knowledge.tables import ENTRIES, INBOX
 
 _ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
-_DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at")]
+_DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at", "positions")]
 _SHARED_DEEDS = [field.name for field in fields(Activity) if field.name != "shown_at"]
 
 Describe = Callable[[Scope, Sequence[Row]], list[tuple[Row, Article]]]
@@ -29,10 +29,11 @@ def candidates(scope: Scope, rows: Sequence[Row], describe: Describe = encoding.
 
 
 def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = encoding.with_vectors) -> list[Impression]:
-    shown_at = showings.times(scope, rows)
+    placed = showings.placed(scope, rows)
     return [
-        Impression(article, shown_at[row["integer_id"]], **{name: row[name] for name in _DEEDS})
+        Impression(article, list(shown), positions=list(shown.values()), **{name: row[name] for name in _DEEDS})
         for row, article in describe(scope, rows)
+        for shown in [placed[row["integer_id"]]]
     ]
 
 

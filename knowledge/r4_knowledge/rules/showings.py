@@ -24,6 +24,16 @@ def times(scope: Scope, impressions: Iterable[Row]) -> defaultdict[int, list[int
     return found
 
 
+def placed(scope: Scope, impressions: Iterable[Row]) -> defaultdict[int, dict[int, int]]:
+    """Like `times`, with the position at each."""
+    where = {"impression": one_of(row["integer_id"] for row in impressions)}
+    rows = scope.store.scan(SHOWINGS, where, ["impression", "shown_at", "position"])
+    found: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for row in sorted(rows, key=lambda row: row["shown_at"]):
+        found[row["impression"]][row["shown_at"]] = row["position"]
+    return found
+
+
 def count(impression: Row, shown: Feedback, moment: int) -> Row:
     """Call it within `impressions.editing`, and `save` what it returns once that has stored the impression."""
     impression["showings"] += 1

@@ -1,6 +1,6 @@
 from r4_common.clock import DAY, HOUR
 from r4_common.records import Article, Impression
-from r4_train.visits import Choice, choices
+from r4_rank.visits import Choice, choices
 from support.reading import NOW
 
 

@@ -1,0 +1,49 @@
+"""What a reader asked of single feeds, in words or by passing them over."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from r4_common.clock import DAY
+from r4_common.preferences import Preferences
+from r4_common.records import Article
+from r4_common.vectors import Floats
+from r4_rank.features import Features
+from r4_rank.history import History
+from r4_rank.timeline import Ints
+
+LESS, MORE, NEVER_MISS = -1, 1, 2
+_LOG_ODDS_OF_A_WISH = 1.5
+_NEVER_MISSED_FOR = 14 * DAY
+# More than the rules of variety take from an entry.
+_LEAD_OVER_THE_REST = 4
+_READS_THAT_IGNORE = 10
+_POSTS_IGNORED = 3
+
+
+def wishes(preferences: Preferences, articles: Sequence[Article]) -> Floats:
+    wish_of = dict.fromkeys(preferences.less_feeds, LESS) | dict.fromkeys(preferences.more_feeds, MORE)
+    wish_of |= dict.fromkeys(preferences.never_miss_feeds, NEVER_MISS)
+    return np.array([wish_of.get(article.feed_url, 0) for article in articles], np.float32)
+
+
+def granted(scores: Floats, features: Features) -> Floats:
+    """Wishes come after all that is learnt, so that nothing learns to undo them."""
+    wish = features["feed_wish"]
+    scores = scores + _LOG_ODDS_OF_A_WISH * np.sign(wish)
+    is_first = (wish == NEVER_MISS) & ((features["age"] <= _NEVER_MISSED_FOR) | (features["newer_in_feed"] <= 1))
+    if is_first.any() and not is_first.all():
+        # The rest go down, since scores far above zero would all become 1 on the list.
+        scores[~is_first] -= max(scores[~is_first].max() - scores[is_first].min() + _LEAD_OVER_THE_REST, 0)
+    return np.asarray(scores, np.float32)
+
+
+def is_ignored(history: History, feeds: Ints, moment: int) -> NDArray[np.bool_]:
+    """Several of the feed's posts were there through the reader's latest reading, and none was ever opened."""
+    times = history.liked.times[history.liked.latest(moment, _READS_THAT_IGNORE)]
+    if len(times) < _READS_THAT_IGNORE:
+        return np.zeros(len(feeds), bool)
+    offered = history.catalog.arrivals.count(feeds, np.full(len(feeds), times[0] + 1))
+    is_read = history.reads.by_feed.count(feeds, np.full(len(feeds), moment)) > 0
+    return np.asarray((offered >= _POSTS_IGNORED) & ~is_read)
