@@ -7,7 +7,7 @@ import pytest
 from r4_common import clock
 from r4_common.clock import HOUR
 from r4_common.records import Feedback
-from support.click_logs import LATER, made_up_visits, write_ebnerd, write_mind
+from support.click_logs import LATER, START, made_up_visits, title, write_ebnerd, write_mind
 from support.reading import NOW, article, browse, offer, spread
 
 
@@ -33,6 +33,26 @@ def test_a_log_gives_scores_figures_a_funnel_and_a_plot(replay, loads, tmp_path)
     status, out, _ = replay(log, "--funnel", 5, "--neighbours", 1, "--plot", plot)
     assert status == 0 and all(text in out for text in ("nDCG@10", "upstream's formula", "Hit rate", "llr × 1"))
     assert len(loads) == 1
+
+
+@pytest.mark.parametrize("mode", ["solo", "crowd"])
+def test_a_log_of_events_gives_a_hit_rate_over_the_window(replay, tmp_path, mode):
+    visits = made_up_visits(readers=3)
+    events = (f"{visit.reader};{visit.clicked[0]};{visit.at}\n" for visit in visits)
+    (tmp_path / "log.csv").write_text("who;item;time\n" + "".join(events))
+    titles = {f"{key},{title(key)},{START + int(key) // 8 * HOUR - 1}\n" for visit in visits for key in visit.shown}
+    (tmp_path / "titles.csv").write_text("id,title,published_at\n" + "".join(sorted(titles)))
+    arguments = [tmp_path / "log.csv", "--items", tmp_path / "titles.csv", "--user-column", "who", "--mode", mode]
+
+    status, out, _ = replay(*arguments, "--window", "8h", "--funnel", 30, "--scores", tmp_path / "out.csv", "--json")
+
+    funnel = json.loads(out)["funnel"]
+    assert status == 0 and funnel["window"] == 8 * HOUR and 40 < funnel["pool"] <= 64
+    assert funnel["hit_rate"]["R4's list"]["mean"] > funnel["hit_rate"]["newest first"]["mean"]
+    with (tmp_path / "out.csv").open() as file:
+        pairs = [(row["impression_id"], row["article_id"]) for row in csv.DictReader(file)]
+    reads = {name for name, _ in pairs}
+    assert all((name, name.partition("/")[2]) in pairs for name in reads) and len(pairs) > len(reads)
 
 
 def test_a_folders_name_is_drawn_as_text(replay, tmp_path):
@@ -65,7 +85,12 @@ def test_reading_without_showings_is_set_against_what_went_unread(replay, knowle
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "no reading to replay"), (["--mode", "crowd"], "need a click log"), (["--plot", "a.doc"], ".png")],
+    [
+        ([], "no reading to replay"),
+        (["--mode", "crowd"], "need a click log"),
+        (["--plot", "a.doc"], ".png"),
+        (["log", "--window", "2"], "48h"),
+    ],
 )
 def test_what_cannot_be_replayed_is_refused(replay, arguments, message):
     status, _, log = replay(*arguments)
