@@ -97,15 +97,18 @@ class Guard:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        if problem := self._problem(scope["method"], Headers(scope=scope)):
+        headers = Headers(scope=scope)
+        if problem := self._problem(scope["method"], headers):
             await refusal(*problem)(scope, receive, send)
             return
         received, limit, api = 0, MAX_REQUEST_BYTES, scope["app"]
+        # A reply with a file receives too, to learn of a disconnection, and the files of /docs need no token.
+        has_body = "content-length" in headers or "transfer-encoding" in headers
 
         async def receive_within_limit() -> Message:
             nonlocal received, limit
             # FastAPI parses a body before it asks who sent it. A mounted application has its own sign-in.
-            if not received and scope["app"] is api and await token_holder(Request(scope)):
+            if has_body and not received and scope["app"] is api and await token_holder(Request(scope)):
                 limit = MAX_READER_REQUEST_BYTES
             message = await receive()
             received += len(message.get("body", b""))

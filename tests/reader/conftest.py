@@ -5,15 +5,27 @@ from playwright.sync_api import expect, sync_playwright
 from selenium.webdriver import Keys
 
 from r4_cli.main import main
+from r4_common.settings import Settings
+from r4_reader.client import ReaderClient
 from support.browsers import VARIANTS, Browsers, file_site, reached
 from support.knowledge import serving
-from support.reader import reader_server
+from support.reader import ANN, BOB, SERVICE_TOKEN, reader_server
 from support.services import program
 
 
 @pytest.fixture
 def server(settings):
     with reader_server(settings) as server:
+        yield server
+
+
+@pytest.fixture
+def shared(home, monkeypatch):
+    """A server with a token, and two readers."""
+    monkeypatch.setenv("R4_TOKEN", SERVICE_TOKEN)
+    with reader_server(Settings.from_environment()) as server:
+        for name, token in (("ann", ANN), ("bob", BOB)):
+            ReaderClient(server.knowledge.as_reader(name)).set_token(token, replace=False)
         yield server
 
 

@@ -1,6 +1,6 @@
 import json
 
-import pytest
+import httpx
 from playwright.sync_api import expect
 
 from r4_common import clock
@@ -8,20 +8,8 @@ from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_reader import pages
 from r4_reader.client import ReaderClient
-from support.reader import notice, offer, parsed, reader_server, stories
-
-SERVICE_TOKEN = "the-service-token"
-ANN, BOB = "a" * 40, "b" * 40
-
-
-@pytest.fixture
-def shared(home, monkeypatch):
-    """A server with a token, and two readers."""
-    monkeypatch.setenv("R4_TOKEN", SERVICE_TOKEN)
-    with reader_server(Settings.from_environment()) as server:
-        for name, token in (("ann", ANN), ("bob", BOB)):
-            ReaderClient(server.knowledge.as_reader(name)).set_token(token, replace=False)
-        yield server
+from support.knowledge import serving
+from support.reader import ANN, BOB, SERVICE_TOKEN, notice, offer, parsed, reader_server, stories
 
 
 def guarded_paths(method):
@@ -204,6 +192,13 @@ def test_users_says_what_is_wrong(shared, r4):
     }
     for arguments, complaint in complaints.items():
         assert complaint in r4("users", *arguments.split(), status=1)
+
+
+def test_the_files_of_the_api_docs_need_no_token(shared):
+    with serving(shared.app) as origin, httpx.Client(base_url=origin, trust_env=False) as stranger:
+        files = parsed(stranger.get("/docs")).xpath("//script/@src | //link/@href")
+        assert len(files) == 3
+        assert all(stranger.get(path).raise_for_status().content for path in files)
 
 
 def test_the_api_docs_work_with_nothing_from_another_site(tab, origin):

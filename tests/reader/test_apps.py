@@ -9,26 +9,14 @@ import pytest
 from r4_common import clock
 from r4_common.app_records import PICK
 from r4_common.records import Enclosure, Feed, FeedItem, Placement, Poll, Subscription
-from r4_common.settings import Settings
 from r4_common.web_records import feed_key
 from r4_knowledge.rules.articles import packed
 from r4_knowledge.tables import BODIES, SESSIONS
 from r4_reader.client import ReaderClient
 from support.apps import ALL, FOR_YOU, LONG, PICKS, READ, STARRED, STATE, App, deliver, taught
-from support.reader import offer, reader_server, stories
+from support.reader import ANN, BOB, SERVICE_TOKEN, offer, stories
 
-SERVICE_TOKEN, ANN, BOB = "the-service-token", "a" * 40, "b" * 40
 LABEL = "user/-/label/"
-
-
-@pytest.fixture
-def shared(home, monkeypatch):
-    """A server with a token, and two readers."""
-    monkeypatch.setenv("R4_TOKEN", SERVICE_TOKEN)
-    with reader_server(Settings.from_environment()) as server:
-        for name, token in (("ann", ANN), ("bob", BOB)):
-            ReaderClient(server.knowledge.as_reader(name)).set_token(token, replace=False)
-        yield server
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ from r4_sync.discovery import discover
 from r4_sync.opml import parse_opml, write_opml
 from support.stocking import FEED
 
+SERVICE_TOKEN, ANN, BOB = "the-service-token", "a" * 40, "b" * 40
+
 
 @dataclass
 class Server:
