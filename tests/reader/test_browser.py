@@ -6,7 +6,8 @@ from email.utils import formatdate
 from playwright.sync_api import expect
 
 from r4_common import clock
-from r4_common.records import FeedItem
+from r4_common.records import FeedItem, Subscription
+from r4_common.web_records import feed_key
 from r4_workflows.flows import FLOWS
 from support.commands import r4_serve
 from support.reader import impression_of, offer, stories
@@ -123,6 +124,17 @@ def test_the_keyboard_does_it_all(server, origin, tab):
     assert titles(tab) == ["a", "b", "c"]
     press("4")
     expect(tab.locator("a.title")).to_have_text(["a"])
+
+
+def test_the_chosen_feed_is_in_sight_and_a_small_phones_header_is_one_line(server, origin, tab):
+    feeds = [Subscription(f"https://site{number}.example/feed", f"Feed {number:02}") for number in range(60)]
+    server.knowledge.subscribe(feeds)
+    tab.set_viewport_size({"width": 1300, "height": 700})
+    tab.goto(f"{origin}/browse?feed={feed_key(feeds[40].url)}")
+    expect(tab.locator(".shelves [aria-current]")).to_be_in_viewport()
+    tab.set_viewport_size({"width": 320, "height": 700})
+    assert tab.locator(".side").bounding_box()["height"] < 60
+    assert tab.evaluate("document.documentElement.scrollWidth") == 320
 
 
 def test_markup_from_feeds_stays_inert_and_nothing_overflows_a_phone(server, origin, tab, web):
