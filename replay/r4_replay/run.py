@@ -58,6 +58,11 @@ def replay_log(folder: Path, options: Options, settings: Settings) -> Report:
     scored = replayed.scored
     if options.scores:
         write_scores(replayed, options.scores)
+    if not scored.is_judged.any() and not log.periods[-1].visits[0].shown:
+        raise R4Error(
+            f"No later read in {folder} is of a titled item that had several unread ones beside it, so nothing can be"
+            " measured. Give a longer log, or more items' titles."
+        )
     if not scored.is_judged.any():
         raise R4Error(
             f"No later impression in {folder} has a click, a skip and a title for each article, so nothing can be"

@@ -55,6 +55,14 @@ def test_a_log_of_events_gives_a_hit_rate_over_the_window(replay, tmp_path, mode
     assert all((name, name.partition("/")[2]) in pairs for name in reads) and len(pairs) > len(reads)
 
 
+def test_a_log_of_events_with_nothing_to_choose_from_is_refused(replay, tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "user,item,title,time\n" + "".join(f"{n},1,law 1,{START + n}\n" for n in range(9))
+    )
+    status, _, message = replay(tmp_path / "log.csv")
+    assert status == 1 and "Give a longer log" in message
+
+
 def test_a_folders_name_is_drawn_as_text(replay, tmp_path):
     log, plot = write_mind(tmp_path / r"$\x$", made_up_visits(readers=1)[:9], ("train",)), tmp_path / "plot.svg"
     assert replay(log, "--plot", plot)[0] == 0 and r"$\x$, solo" in plot.read_text()
