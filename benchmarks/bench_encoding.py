@@ -13,8 +13,8 @@ import feedparser
 import numpy as np
 
 from benchmarks.harness import Figure, Options, timed
+from r4_common.encoders import ENCODER_ALIASES
 from r4_common.markup import plain_text
-from r4_common.settings import ENCODER_ALIASES
 from r4_common.vectors import unit
 from r4_embedding.encoder import article_text
 

@@ -10,15 +10,12 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from r4_common.encoders import ENCODER_ALIASES, default_encoder, name_for
 from r4_common.errors import R4Error
 from r4_common.variables import Variables, parse_whole_number
 
 DEFAULT_READER = "default"
 SYNC_USER = "sync"
-ENCODER_ALIASES = {
-    "bert_v2": "sentence-transformers/all-MiniLM-L6-v2",
-    "bert_v3": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-}
 _SETTING_PREFIXES = (
     *("R4_", "KNOWLEDGE_", "TERMINUS_", "BFL_", "JUICEFS_", "NFS_", "APP_DATA_", "SYNC_", "SUPPORT_"),
     *("EMBEDDING_", "MODEL_", "RECALL_", "ALGORITHM_"),
@@ -89,15 +86,17 @@ class Settings(Variables):
 
         home = folder("R4_HOME") or user_data_path("r4")
         juicefs_root = folder("JUICEFS_ROOT_DIRECTORY", "JUICEFS_ROOT_DIRECTOR", "APP_DATA_DIRECTORY")
+        juicefs_root = juicefs_root or home / "juicefs"
         nfs_root = folder("NFS_ROOT_DIRECTORY", "APP_DATA_DIRECTORY") or home / "nfs"
         config_folder = folder("ALGORITHM_FILE_CONFIG_PATH")
-        encoder, model_name = _encoder(env)
         provider = safe_name(env.get("SYNC_PROVIDER", OWN_CHANNEL.provider), "SYNC_PROVIDER")
+        providers = _providers(env.get("R4_SYNC_PROVIDERS", "[]"))
+        encoder, model_name = _encoder(env, juicefs_root, bool(providers) or provider != OWN_CHANNEL.provider)
         feed_names = _comma_list(env.get("SYNC_FEED_NAME", "")) or (OWN_CHANNEL.feed_name,)
         timeliness = env.get("SUPPORT_TIMELINESS", "")
         return cls(
             home=home,
-            juicefs_root=juicefs_root or home / "juicefs",
+            juicefs_root=juicefs_root,
             nfs_root=nfs_root,
             model_root=folder("MODEL_PATH_ROOT") or nfs_root / "rank_model",
             algorithm_config=config_folder / "algorithm.config" if config_folder else None,
@@ -109,7 +108,7 @@ class Settings(Variables):
             encoder=encoder,
             model_name=model_name,
             named_channels=tuple(Channel(provider, safe_name(name, "SYNC_FEED_NAME")) for name in feed_names),
-            providers=_providers(env.get("R4_SYNC_PROVIDERS", "[]")),
+            providers=providers,
             languages=tuple(
                 safe_name(language.lower(), "SUPPORT_LANGUAGE")
                 for language in _comma_list(env.get("SUPPORT_LANGUAGE", ""))
@@ -169,10 +168,10 @@ def _comma_list(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item.strip() for item in text.split(",") if item.strip()))
 
 
-def _encoder(env: Mapping[str, str]) -> tuple[str, str]:
+def _encoder(env: Mapping[str, str], juicefs_root: Path, has_provider: bool) -> tuple[str, str]:
     alias_of = {spelling: alias for alias, name in ENCODER_ALIASES.items() for spelling in (name, Path(name).name)}
     named = env.get("SYNC_MODEL_NAME")
-    encoder = env.get("EMBEDDING_METHOD") or named or "bert_v3"
+    encoder = env.get("EMBEDDING_METHOD") or named or default_encoder(juicefs_root, has_provider)
     encoder = alias_of.get(encoder, encoder)
     named = alias_of.get(named or "", named or encoder)
     if named != encoder and {named, encoder} <= ENCODER_ALIASES.keys():
@@ -180,10 +179,7 @@ def _encoder(env: Mapping[str, str]) -> tuple[str, str]:
             f"EMBEDDING_METHOD is {encoder} but SYNC_MODEL_NAME is {named}, and vectors of two models cannot be"
             " compared. Set both to the same."
         )
-    if _SAFE_NAME.fullmatch(named):
-        return encoder, named
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", Path(named).name).strip("-")[:50] or "model"
-    return encoder, f"{readable}-{zlib.crc32(named.rstrip('/').encode()):08x}"
+    return encoder, named if _SAFE_NAME.fullmatch(named) else name_for(named)
 
 
 def _providers(text: str) -> tuple[Provider, ...]:

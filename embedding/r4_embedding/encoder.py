@@ -12,7 +12,7 @@ import numpy as np
 from r4_common.console import progress
 from r4_common.settings import Settings
 from r4_common.vectors import Floats, unit
-from r4_embedding.runtime import Runtime
+from r4_embedding.runtime import Model, ModelRuntime, Runtime
 
 MAX_TEXT_CHARACTERS = 4000
 _CHARACTERS_PER_TOKEN = 10
@@ -24,6 +24,11 @@ _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 @dataclass(frozen=True)
 class Encoder:
     runtime: Runtime
+    query_runtime: Runtime | None = None
+
+    def encode_queries(self, texts: Sequence[str]) -> Floats:
+        """For what a reader asks for, which some models want to be told from what answers it."""
+        return Encoder(self.query_runtime or self.runtime).encode(texts)
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """One unit row for each text, from as much of its start as the model reads."""
@@ -49,16 +54,21 @@ def article_text(title: str, text: str) -> str:
 
 
 def load_encoder(settings: Settings) -> Encoder:
+    model = _load_model(settings)
+    return Encoder(ModelRuntime(model), ModelRuntime(model, for_queries=True))
+
+
+def _load_model(settings: Settings) -> Model:
     """On the GPU if there is one, else as an int8 copy where the model allows it, else as it was published."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     if settings.plain_encoder or _has_gpu():
         from r4_embedding.encoder_plain import PlainRuntime
 
-        return Encoder(PlainRuntime(settings))
+        return PlainRuntime(settings)
 
     from r4_embedding.encoder_cache import fastest_on_cpu
 
-    return Encoder(fastest_on_cpu(settings))
+    return fastest_on_cpu(settings)
 
 
 def _start_of(text: str, length: int) -> str:

@@ -11,10 +11,10 @@ from platformdirs import user_cache_path
 from r4_common.console import log
 from r4_common.settings import Settings
 from r4_embedding.encoder_int8 import FORMAT_VERSION, DamagedCopyError, Int8Runtime
-from r4_embedding.runtime import Runtime
+from r4_embedding.runtime import Model, ModelRuntime, Runtime
 
 
-def fastest_on_cpu(settings: Settings) -> Runtime:
+def fastest_on_cpu(settings: Settings) -> Model:
     folder = _folder_of(settings)
     try:
         copy = Int8Runtime(folder)
@@ -24,15 +24,15 @@ def fastest_on_cpu(settings: Settings) -> Runtime:
 
 
 def cached_copy(settings: Settings, texts: Sequence[str]) -> Runtime | None:
-    """For a few texts in a process without torch: the int8 copy, if a stage has left a faithful one."""
+    """For a few queries in a process without torch: the int8 copy, if a stage has left a faithful one."""
     try:
         copy = Int8Runtime(_folder_of(settings), only_for=texts)
     except DamagedCopyError:
         return None
-    return copy if copy.agrees_with_original() else None
+    return ModelRuntime(copy, for_queries=True) if copy.agrees_with_original() else None
 
 
-def _convert(settings: Settings, folder: Path) -> Runtime:
+def _convert(settings: Settings, folder: Path) -> Model:
     from r4_embedding.encoder_export import can_export, export
     from r4_embedding.encoder_plain import PlainRuntime
 
@@ -51,7 +51,7 @@ def _convert(settings: Settings, folder: Path) -> Runtime:
                 for leftover in (folder, draft):
                     shutil.rmtree(leftover, ignore_errors=True)
                 try:
-                    export(plain.model, draft)
+                    export(plain, draft)
                     copy = Int8Runtime(draft.rename(folder))
                 finally:
                     # Half a copy would keep a full disk full.
@@ -68,7 +68,7 @@ def _is_faithful(copy: Int8Runtime) -> bool:
     return faithful
 
 
-def _plain(settings: Settings) -> Runtime:
+def _plain(settings: Settings) -> Model:
     from r4_embedding.encoder_plain import PlainRuntime
 
     return PlainRuntime(settings)
@@ -79,6 +79,6 @@ def _folder_of(settings: Settings) -> Path:
     source = Path(settings.encoder).expanduser()
     files = sorted(path for path in source.rglob("*") if path.is_file()) if source.is_dir() else []
     stamps = [(str(path.relative_to(source)), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    identity = hashlib.sha256(repr((settings.encoder, stamps)).encode()).hexdigest()[:16]
+    identity = hashlib.sha256(repr((settings.encoder, settings.model_name, stamps)).encode()).hexdigest()[:16]
     root = Path(settings.encoder_cache or user_cache_path("r4") / "encoders").expanduser()
     return root / f"v{FORMAT_VERSION}" / f"{source.name}-{identity}"

@@ -1,6 +1,7 @@
 """Writes the int8 copy of a BERT or XLM-R encoder: its layers as ONNX Runtime's fused operators, its words apart."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from onnx import TensorProto, helper, numpy_helper
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
-from r4_embedding.encoder_int8 import GRAPH, PROBES, TOKENIZER, WORDS
+from r4_embedding.encoder_int8 import CONVENTIONS, GRAPH, PROBES, TOKENIZER, WORDS
+from r4_embedding.encoder_plain import PlainRuntime
 
 _FUSED = "com.microsoft"
 # Seven bits: with eight, the products overflow on x86 processors that lack VNNI.
@@ -38,12 +40,14 @@ def can_export(model: SentenceTransformer) -> bool:
         and not config.is_decoder
         and pooling.pooling_mode in ("mean", "cls")
         and hasattr(model.tokenizer, "backend_tokenizer")
-        and not (model.default_prompt_name or model.truncate_dim)
+        and pooling.include_prompt
+        and not model.truncate_dim
     )
 
 
-def export(model: SentenceTransformer, folder: Path) -> None:
+def export(plain: PlainRuntime, folder: Path) -> None:
     folder.mkdir()
+    model = plain.model
     transformer, pooling = _modules(model)
     bert = transformer.auto_model
     np.save(folder / WORDS, bert.embeddings.word_embeddings.weight.detach().half().numpy())
@@ -55,8 +59,9 @@ def export(model: SentenceTransformer, folder: Path) -> None:
     # Its own `save` reports a full disk as a bare Exception.
     (folder / TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
 
-    originals = model.encode(list(_PROBE_TEXTS), show_progress_bar=False).tolist()
+    originals = plain.embed(list(_PROBE_TEXTS)).tolist()
     (folder / PROBES).write_text(json.dumps(dict(zip(_PROBE_TEXTS, originals, strict=True))))
+    (folder / CONVENTIONS).write_text(json.dumps(asdict(plain.conventions)))
 
 
 def _modules(model: SentenceTransformer) -> tuple[Any, Any]:

@@ -1,8 +1,12 @@
 """What runs an encoder."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from r4_common.vectors import Floats
+from r4_embedding.centring import centred
 
 
 class Runtime(Protocol):
@@ -11,3 +15,36 @@ class Runtime(Protocol):
     max_tokens: int
 
     def embed(self, texts: list[str]) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What is done before and after the model."""
+
+    query_prefix: str
+    document_prefix: str
+    common: list[float]
+    """For `centred`. Empty leaves the vectors as they are."""
+
+
+class Model(Protocol):
+    name: str
+    dimension: int
+    max_tokens: int
+    conventions: Conventions
+
+    def embed(self, texts: list[str], prefix: str = "") -> Floats: ...
+
+
+class ModelRuntime:
+    """Runs a model by its conventions, for either documents or queries."""
+
+    def __init__(self, model: Model, for_queries: bool = False) -> None:
+        self.name, self.dimension, self.max_tokens = model.name, model.dimension, model.max_tokens
+        self._model = model
+        self._prefix = model.conventions.query_prefix if for_queries else model.conventions.document_prefix
+        self._common = np.array(model.conventions.common, np.float32)
+
+    def embed(self, texts: list[str]) -> Floats:
+        vectors = self._model.embed(texts, self._prefix)
+        return centred(vectors, self._common) if len(self._common) else vectors

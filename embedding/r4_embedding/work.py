@@ -30,13 +30,16 @@ _READS_THAT_OUTGROW_INHERITANCE = 20
 def embed(run: Run) -> Iterable[Outcome]:
     encoder = cache(lambda: load_encoder(run.settings))
 
+    def encode_queries(texts: Sequence[str]) -> Floats:
+        return encoder().encode_queries(texts)
+
     def for_reader(run: Run, knowledge: Knowledge) -> Outcome:
-        return update(knowledge, lambda texts: encoder().encode(texts), run.started_at)
+        return update(knowledge, lambda texts: encoder().encode(texts), run.started_at, encode_queries)
 
     return one_by_one(for_reader)(run)
 
 
-def update(knowledge: Knowledge, encode: Encode, now: int) -> Outcome:
+def update(knowledge: Knowledge, encode: Encode, now: int, encode_queries: Encode | None = None) -> Outcome:
     encoded = _encode_articles(knowledge, encode)
     model_name = knowledge.settings.model_name
     stored = knowledge.configs([keys.USER_EMBEDDING, FOLDED_KEY])
@@ -45,9 +48,8 @@ def update(knowledge: Knowledge, encode: Encode, now: int) -> Outcome:
     typed = {interest.label: interest for interest in before.interests if interest.kind == "typed"}
     wanted = knowledge.preferences().interests
     if new := [text for text in wanted if text not in typed]:
-        typed |= {
-            text: Interest(text, 1.0, row, "typed", since=now) for text, row in zip(new, encode(new), strict=True)
-        }
+        rows = (encode_queries or encode)(new)
+        typed |= {text: Interest(text, 1.0, row, "typed", since=now) for text, row in zip(new, rows, strict=True)}
 
     own = knowledge.impressions()
     own_urls = {impression.article.url for impression in own if impression.closed}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import snapshot_download
 
-from r4_common.settings import ENCODER_ALIASES
+from r4_common.encoders import ENCODER_ALIASES
 from r4_workflows.flows import FLOWS, PIPELINE
 from support.helm import render
 from support.kafka_broker import Broker

@@ -33,10 +33,10 @@ def encoder_cache(tmp_path_factory):
     """The default encoder, as a step leaves it in XDG_CACHE_HOME after downloading it."""
     from huggingface_hub import snapshot_download
 
-    from r4_common.settings import ENCODER_ALIASES
+    from r4_common.encoders import ENCODER_ALIASES
 
     wanted = ["*.json", "*.model", "model.safetensors"]
-    repository = Path(snapshot_download(ENCODER_ALIASES["bert_v3"], allow_patterns=wanted)).parents[1]
+    repository = Path(snapshot_download(ENCODER_ALIASES["granite_v1"], allow_patterns=wanted)).parents[1]
     cache = tmp_path_factory.mktemp("cache")
     shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
     return cache
