@@ -10,16 +10,16 @@ from r4_common.records import Article, Reason
 from r4_common.text import shortened
 from r4_common.vectors import Floats
 from r4_rank.features import Features
+from r4_rank.kinship import kindred
 from r4_rank.similarity import Viewpoint
+from r4_rank.wishes import MORE, NEVER_MISS
 
 EXPLORATION = Reason("Something different, from the articles least like your reading", "exploration")
-_LEAST_LIKENESS = 0.25
-# A weaker likeness to one article is believed where the rest of the reading agrees.
-_LEAST_SHARED_LIKENESS = 0.15
-_LEAST_STATED_LIKENESS = 0.22
+_LEAST_STATED_LIKENESS = 0.4
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
-_LEAST_CROWD_CLICKS = 3
+# With fewer, the reason would tell a reader of a small server what one other person read.
+_LEAST_OTHER_READERS = 3
 _TITLE_CHARACTERS = 100
 
 
@@ -27,29 +27,35 @@ def reasons(
     view: Viewpoint, features: Features, terms: Mapping[str, Floats], also_read: Mapping[str, AlsoRead]
 ) -> list[Reason]:
     """A cause is only named where its sentence is true."""
-    articles, row_of = view.history.catalog.articles, view.history.catalog.row_of
+    history, catalog = view.history, view.history.catalog
     lift = {name: (term - np.median(term)).tolist() for name, term in terms.items()}
-    to_stated = view.to_stated()
+    stated = features["stated"]
+    interest_of = view.to_stated().argmax(axis=1).tolist() if history.stated else []
+    # The term is zero where the time weight leaves likeness out.
+    read_of = kindred(catalog, view.rows, view.liked_rows) if terms["likeness"].any() else {}
+    wishes = features["feed_wish"].tolist()
     found = []
     for index, row in enumerate(view.rows.tolist()):
+        article = catalog.articles[row]
         causes: list[tuple[float, Reason]] = []
-        nearest, stated = features["nearest"][index], features["stated"][index]
-        if stated >= _LEAST_STATED_LIKENESS:
-            interest = view.history.stated[to_stated[index].argmax()]
+        if wishes[index] == NEVER_MISS:
+            causes.append((np.inf, Reason("From a feed that you never want to miss", "feed")))
+        if stated[index] >= _LEAST_STATED_LIKENESS:
+            interest = history.stated[interest_of[index]]
             causes.append((lift["interest"][index], _stated(interest.kind, interest.label)))
-        is_alike = nearest >= _LEAST_LIKENESS or min(nearest, features["like_long"][index]) >= _LEAST_SHARED_LIKENESS
-        # The term is zero where the time weight leaves likeness out.
-        if is_alike and terms["likeness"][index]:
-            read = articles[view.liked_rows[view.to_liked[index].argmax()]]
-            sentence = "Because you read “{}”" if read.url in view.history.opened else "Because you starred “{}”"
+        if row in read_of:
+            read = catalog.articles[read_of[row]]
+            sentence = "Because you read “{}”" if read.url in history.opened else "Because you starred “{}”"
             causes.append((lift["likeness"][index], _naming(read, sentence, "similar")))
-        if link := also_read.get(articles[row].url):
-            read = articles[row_of[link.because]]
+        if link := also_read.get(article.url):
+            read = catalog.articles[catalog.row_of[link.because]]
             # These links bring articles in through recall but add nothing to a score, so any real lift comes first.
             causes.append((0.0, _naming(read, "Readers of “{}” also read this", "also_read")))
-        if "crowd" in lift and features["crowd_clicks_day"][index] >= _LEAST_CROWD_CLICKS and lift["crowd"][index] > 0:
-            causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
-        found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index, articles[row]))
+        if "crowd_clicks_day" in features and lift["crowd"][index] > 0:
+            others = features["crowd_clicks_day"][index] - (article.url in history.opened)
+            if others >= _LEAST_OTHER_READERS:
+                causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
+        found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index, article))
     return found
 
 
@@ -67,6 +73,8 @@ def _naming(read: Article, sentence: str, kind: str) -> Reason:
 
 
 def _plain(features: Features, index: int, article: Article) -> Reason:
+    if features["feed_wish"][index] == MORE:
+        return Reason("From a feed that you asked for more of", "feed")
     if features["feed_reads"][index] >= _LEAST_FEED_READS and features["feed_share"][index] >= _LEAST_FEED_SHARE:
         return Reason("From a feed that you often read", "feed")
     if features["age"][index] < DAY and not article.undated:
