@@ -6,6 +6,7 @@ import numpy as np
 
 from r4_common.clock import DAY
 from r4_common.formats.neighbours import AlsoRead
+from r4_common.profile import Interest
 from r4_common.records import Article, Reason
 from r4_common.text import shortened
 from r4_common.vectors import Floats
@@ -13,9 +14,11 @@ from r4_rank.features import Features
 from r4_rank.kinship import kindred
 from r4_rank.similarity import Viewpoint
 from r4_rank.wishes import MORE, NEVER_MISS
+from r4_rank.wording import share_found
 
 EXPLORATION = Reason("Something different, from the articles least like your reading", "exploration")
 _LEAST_STATED_LIKENESS = 0.4
+_LEAST_PARTIAL_LIKENESS = 0.5
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
 # With fewer, the reason would tell a reader of a small server what one other person read.
@@ -29,7 +32,7 @@ def reasons(
     """A cause is only named where its sentence is true."""
     history, catalog = view.history, view.history.catalog
     lift = {name: (term - np.median(term)).tolist() for name, term in terms.items()}
-    stated = features["stated"]
+    stated = features["stated"].tolist()
     interest_of = view.to_stated().argmax(axis=1).tolist() if history.stated else []
     # The term is zero where the time weight leaves likeness out.
     read_of = kindred(catalog, view.rows, view.liked_rows) if terms["likeness"].any() else {}
@@ -40,8 +43,7 @@ def reasons(
         causes: list[tuple[float, Reason]] = []
         if wishes[index] == NEVER_MISS:
             causes.append((np.inf, Reason("From a feed that you never want to miss", "feed")))
-        if stated[index] >= _LEAST_STATED_LIKENESS:
-            interest = history.stated[interest_of[index]]
+        if history.stated and _matches(interest := history.stated[interest_of[index]], article, stated[index]):
             causes.append((lift["interest"][index], _stated(interest.kind, interest.label)))
         if row in read_of:
             read = catalog.articles[read_of[row]]
@@ -57,6 +59,14 @@ def reasons(
                 causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
         found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index, article))
     return found
+
+
+def _matches(interest: Interest, article: Article, likeness: float) -> bool:
+    """Part of the wording is often another subject, as a stock car is no stock market, so it needs more."""
+    if likeness < _LEAST_STATED_LIKENESS:
+        return False
+    is_partial = interest.kind == "typed" and 0 < share_found(interest.label, article) < 1
+    return likeness >= _LEAST_PARTIAL_LIKENESS or not is_partial
 
 
 def _stated(kind: str, label: str) -> Reason:

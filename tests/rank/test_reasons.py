@@ -134,6 +134,15 @@ def test_an_interests_words_lift_an_article_above_one_with_a_nearer_vector(inter
     assert given[1].kind == "fresh"
 
 
+def test_half_of_an_interests_wording_is_not_enough_to_name_it():
+    candidates = [
+        article("law", seed, title=title, summary="." * 80, vector=near(AXIS, 0.36, seed))
+        for seed, title in enumerate(["The stock market falls", "A stock car wins"])
+    ]
+    given, found = explain(candidates + unrelated(200), interests=[Interest("stock market", 1, AXIS, "typed")])
+    assert found["stated"][1] > 0.4 and [reason.kind for reason in given[:2]] == ["interest", "fresh"]
+
+
 @pytest.mark.parametrize(
     ("interest", "title", "tags", "share"),
     [
