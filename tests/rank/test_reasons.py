@@ -67,8 +67,8 @@ def test_one_act_is_named_for_its_topic_alone(act, verb):
 
 
 def test_likeness_is_no_reason_where_it_does_not_count():
-    assert "similar" in {reason.kind for reason in why(spread(5), SPORT_READ[:5])}
-    assert "similar" not in {item.kind for item in why(spread(5), SPORT_READ[:5], parameters=Parameters(time_weight=1))}
+    assert "similar" in {reason.kind for reason in why(spread(5), SPORT_READ[:1])}
+    assert "similar" not in {item.kind for item in why(spread(5), SPORT_READ[:1], parameters=Parameters(time_weight=1))}
 
 
 def test_the_best_of_many_unrelated_reads_is_not_named():
@@ -76,6 +76,15 @@ def test_the_best_of_many_unrelated_reads_is_not_named():
     given, found = explain(articles[:400], read(articles[400:]))
     assert np.median(found["nearest"]) > 0.25
     assert sum(reason.kind == "similar" for reason in given) <= 1
+
+
+def test_a_modest_likeness_is_believed_where_far_more_have_it_than_chance_gives():
+    finished = read([article("space", 0, title="Harbour", summary="Harbour " * 20, vector=AXIS)])
+    alike = [
+        article("law", seed, title=f"Violin {seed}", summary="." * 80, vector=near(AXIS, 0.41, seed))
+        for seed in range(20)
+    ]
+    assert [why(alike[:count] + unrelated(400), finished)[0].kind for count in (1, 20)] == ["fresh", "similar"]
 
 
 def test_shared_words_settle_a_doubtful_likeness():
@@ -86,7 +95,7 @@ def test_shared_words_settle_a_doubtful_likeness():
         article("law", 1, title="Opioid prescribing falls in rural clinics", summary="Doctors write fewer. " * 4),
     ]
     for seed, item in enumerate(candidates):
-        item.vector = near(AXIS, 0.3, seed)
+        item.vector = near(AXIS, 0.38, seed)
     assert [reason.article_url for reason in why(candidates + unrelated(200), read([finished]))[:2]] == [
         finished.url,
         "",
