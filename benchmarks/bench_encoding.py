@@ -4,6 +4,7 @@ Inputs: `ebnerd`, a click log in EB-NeRD's layout, and `feeds`, a folder of save
 """
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,12 @@ import feedparser
 import numpy as np
 
 from benchmarks.harness import Figure, Options, timed
-from r4_common.encoders import ENCODER_ALIASES
+from r4_common.encoders import DEFAULT_ENCODER, ENCODER_ALIASES
 from r4_common.markup import plain_text
-from r4_common.vectors import unit
+from r4_common.settings import Settings
+from r4_embedding.centring import centred
 from r4_embedding.encoder import article_text
+from r4_embedding.encoder_plain import PlainRuntime
 
 _SPEED_TARGET, _COSINE_TARGET = 2, 0.98
 _HEADLINES = 4000
@@ -37,15 +40,17 @@ model = load_encoder(Settings.from_environment())"""
 _PLAIN = _SCRIPT.format(
     load="""
 from sentence_transformers import SentenceTransformer
-model = SentenceTransformer(sys.argv[3], device="cpu", local_files_only=True)"""
+model = SentenceTransformer(sys.argv[3], device="cpu", local_files_only=True, model_kwargs={"dtype": "float32"})
+model.max_seq_length = int(sys.argv[4])"""
 )
 
 
 def measure(options: Options) -> Iterator[Figure]:
     limit = 100 if options.quick else _HEADLINES
-    yield from _compare("bert_v3", "EB-NeRD titles and subtitles", _headlines(options.input("ebnerd"))[:limit], options)
+    headlines = _headlines(options.input("ebnerd"))[:limit]
+    yield from _compare(DEFAULT_ENCODER, "EB-NeRD titles and subtitles", headlines, options)
     items = _feed_items(options.input("feeds"))[:limit]
-    for encoder in ("bert_v3",) if options.quick else ENCODER_ALIASES:
+    for encoder in (DEFAULT_ENCODER,) if options.quick else ENCODER_ALIASES:
         yield from _compare(encoder, "feed items", items, options)
 
 
@@ -54,11 +59,15 @@ def _compare(encoder: str, what: str, texts: list[str], options: Options) -> Ite
     environment = {"EMBEDDING_METHOD": encoder, "R4_PLAIN_ENCODER": "false", "CUDA_VISIBLE_DEVICES": ""}
     # Ours takes both cores whatever these say, so the peer must not be held to one.
     environment |= {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
+    # The peer reads as many tokens as we do, and its vectors are centred as ours are.
+    ours_runs = PlainRuntime(Settings.from_environment({**os.environ, **environment}))
+    peer_arguments = ENCODER_ALIASES[encoder], str(ours_runs.max_tokens)
+    common = np.array(ours_runs.conventions.common or [0] * ours_runs.dimension, np.float32)
     # The first round is not counted. It pays for the download and the conversion, and has each side's files read once.
     for batch in (["warm"], texts):
         given.write_text(json.dumps(batch))
         ours = timed([sys.executable, "-c", _OURS, given, our_file], environment)
-        plain = timed([sys.executable, "-c", _PLAIN, given, their_file, ENCODER_ALIASES[encoder]], environment)
+        plain = timed([sys.executable, "-c", _PLAIN, given, their_file, *peer_arguments], environment)
     ratio, ratio_once_loaded = plain.seconds / ours.seconds, float(plain.output) / float(ours.output)
     yield Figure(
         f"Encoding {len(texts):,} {what} with `{encoder}`",
@@ -68,7 +77,7 @@ def _compare(encoder: str, what: str, texts: list[str], options: Options) -> Ite
         f"{_SPEED_TARGET} times",
         ratio >= _SPEED_TARGET,
     )
-    cosines = (np.load(our_file) * unit(np.load(their_file))).sum(axis=1)
+    cosines = (np.load(our_file) * centred(np.load(their_file), common)).sum(axis=1)
     found = f"mean {cosines.mean():.4f}, lowest {cosines.min():.4f}"
     yield Figure("Their cosine to the peer's", found, "", f"mean {_COSINE_TARGET}", cosines.mean() >= _COSINE_TARGET)
 

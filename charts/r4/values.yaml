@@ -8,7 +8,8 @@ feeds: []
 #     feedProvider: {url: "https://provider.example/feeds?feed_name=news"}
 #     entryProvider: {url: "https://provider.example/entries?feed_name=news&model_name=bert_v3", syncDate: 15}
 syncProvider: []
-# bert_v2, bert_v3, a sentence-transformers model or a folder. Empty: the provider's model, else bert_v3.
+# granite_v1, bert_v2, bert_v3, a sentence-transformers model or a folder. Empty: the provider's model, else bert_v3 if
+# the volume holds its packages, else granite_v1.
 encoder: ""
 # Empty keeps every language.
 languages: []

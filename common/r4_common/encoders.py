@@ -3,9 +3,9 @@
 A name stands for one way of making vectors for good. Whatever changes that way needs a new name.
 """
 
-import glob
 import re
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 DEFAULT_ENCODER = "granite_v1"
@@ -20,8 +20,9 @@ _CENTRED = "-centred"
 
 def default_encoder(juicefs_root: Path, has_provider: bool) -> str:
     """Providers do not offer the default's vectors, and a home that began with the earlier default keeps it."""
-    if has_provider or glob.glob(f"entry/*/*/{EARLIER_DEFAULT_ENCODER}", root_dir=juicefs_root):
-        return EARLIER_DEFAULT_ENCODER
+    with suppress(OSError):  # whatever needs the volume says what is wrong with it
+        if has_provider or any(juicefs_root.glob(f"entry/*/*/{EARLIER_DEFAULT_ENCODER}")):
+            return EARLIER_DEFAULT_ENCODER
     return DEFAULT_ENCODER
 
 

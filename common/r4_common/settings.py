@@ -5,12 +5,12 @@ import os
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from platformdirs import user_data_path
 
-from r4_common.encoders import ENCODER_ALIASES, default_encoder, name_for
+from r4_common.encoders import EARLIER_DEFAULT_ENCODER, ENCODER_ALIASES, default_encoder, name_for
 from r4_common.errors import R4Error
 from r4_common.variables import Variables, parse_whole_number
 
@@ -135,6 +135,13 @@ class Settings(Variables):
     @property
     def collab_root(self) -> Path:
         return self.nfs_root / "collab"
+
+    def beside_server(self, its_model_name: str | None) -> "Settings":
+        """A client may not see the packages that keep its server on the earlier default. An old server names none."""
+        is_chosen = self.environment.keys() & {"EMBEDDING_METHOD", "SYNC_MODEL_NAME"}
+        if is_chosen or its_model_name not in (None, EARLIER_DEFAULT_ENCODER):
+            return self
+        return replace(self, encoder=EARLIER_DEFAULT_ENCODER, model_name=EARLIER_DEFAULT_ENCODER)
 
     def reader_root(self, root: Path, reader: str) -> Path:
         """The default reader keeps upstream's paths; the others get a folder of their own below the same root."""

@@ -15,6 +15,7 @@ import numpy as np
 
 from r4_common.cores import usable_cores
 from r4_common.vectors import Floats, unit
+from r4_embedding.centring import centred
 from r4_embedding.runtime import Conventions
 from r4_embedding.tokenizing import narrow_tokenizer, whole_tokenizer
 
@@ -25,6 +26,8 @@ FORMAT_VERSION = 2
 GRAPH, WORDS, TOKENIZER, PROBES = "layers.onnx", "words.npy", "tokenizer.json", "probes.json"
 CONVENTIONS = "conventions.json"
 MIN_MEAN_COSINE = 0.985
+# Centring takes away what the copy and the original share, which leaves their differences larger.
+MIN_CENTRED_COSINE = 0.96
 
 
 class DamagedCopyError(Exception):
@@ -63,7 +66,12 @@ class Int8Runtime:
     def agrees_with_original(self) -> bool:
         """Asked on every load, as the copy may have been made on another kind of processor."""
         originals = unit(np.array(list(self._probes.values()), np.float32))
-        return bool((unit(self.embed(list(self._probes))) * originals).sum(axis=1).mean() >= MIN_MEAN_COSINE)
+        copies = unit(self.embed(list(self._probes)))
+        common = np.array(self.conventions.common or [0] * self.dimension, np.float32)
+        return bool(
+            (copies * originals).sum(axis=1).mean() >= MIN_MEAN_COSINE
+            and (centred(copies, common) * centred(originals, common)).sum(axis=1).mean() >= MIN_CENTRED_COSINE
+        )
 
     def _embed_one(self, text: str) -> Floats:
         words = self._words[self._tokenize(text)]

@@ -12,6 +12,7 @@ from r4_common.profile.reading import LONG_HALF_LIFE, lessons, meanings
 from r4_common.records import Article, Impression
 from r4_common.text import shortened
 from r4_common.vectors import Floats, unit
+from r4_embedding.centring import UNRELATED_COSINE
 
 MOST_INTERESTS = 16
 MOST_READS = 500
@@ -23,6 +24,8 @@ _LONG_SHARE = 0.6
 _COVERING_COSINE = 0.45
 _SAME_INTEREST_COSINE = 0.6
 _LEAST_SHARE = 0.005
+# Two groups are one subject if their articles are this much more alike than the reader's unrelated ones.
+_SAME_SUBJECT_MARGIN = 0.15
 _LABEL_CHARACTERS = 80
 
 
@@ -55,7 +58,8 @@ def learn_profile(taught: Sequence[Lesson], now: int) -> Profile:
     # Only the weights' ratios count, so ages are taken from the latest read: the same reading gives the same bytes.
     weights = np.array([item.weight * 0.5 ** ((liked[-1].at - item.at) / LONG_HALF_LIFE) for item in liked], np.float32)
     weights /= weights.sum()
-    interests = [_interest([liked[row] for row in rows], weights[rows]) for rows in _clusters(vectors, weights)]
+    groups = _merged(_clusters(vectors, weights), vectors)
+    interests = [_interest([liked[row] for row in rows], weights[rows]) for rows in groups]
     recent = unit(weights[-_RECENT_READS:] @ vectors[-_RECENT_READS:])
     return Profile(
         sorted((item for item in interests if item.weight >= _LEAST_SHARE), key=lambda item: -item.weight),
@@ -73,6 +77,19 @@ def _clusters(vectors: Floats, weights: Floats) -> list[list[int]]:
         centres = centres[~np.tril(centres @ centres.T > _SAME_INTEREST_COSINE, -1).any(axis=1)]
     nearest = (vectors @ centres.T).argmax(axis=1)
     return [np.flatnonzero(nearest == cluster).tolist() for cluster in np.unique(nearest)]
+
+
+def _merged(groups: list[list[int]], vectors: Floats) -> list[list[int]]:
+    """Average linkage. Bare titles on one subject lie far apart, and k-means leaves each an interest of its own."""
+    means = np.array([vectors[rows].mean(axis=0) for rows in groups])
+    cosines = (means @ means.T)[np.triu_indices(len(groups), 1)]
+    unrelated = max(float(np.quantile(cosines, 0.25)), UNRELATED_COSINE) if len(cosines) else UNRELATED_COSINE
+    while (between := np.triu(means @ means.T, 1)).max() >= unrelated + _SAME_SUBJECT_MARGIN:
+        first, second = divmod(int(between.argmax()), len(groups))
+        groups[first] += groups.pop(second)
+        means[first] = vectors[groups[first]].mean(axis=0)
+        means = np.delete(means, second, axis=0)
+    return groups
 
 
 def _covering(vectors: Floats, weights: Floats) -> list[int]:

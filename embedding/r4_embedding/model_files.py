@@ -1,5 +1,6 @@
 """Opens a sentence-transformers model from a folder or the hub, and only a whole one."""
 
+import os
 from pathlib import Path
 
 from huggingface_hub import try_to_load_from_cache
@@ -28,7 +29,7 @@ def open_model(settings: Settings) -> SentenceTransformer:
     may_download = settings.may_download_encoder
     try:
         advice = "Set MODEL_INTERNET=true to download it, or set EMBEDDING_METHOD to its folder."
-        return _open(name, advice, _lacking_in_cache(name, settings))
+        return _open(name, advice, _lacking_in_cache(name))
     except R4Error:
         if not may_download:
             raise
@@ -44,9 +45,9 @@ def _lacking_in_folder(folder: Path) -> list[str]:
     return [file for file in (_MODULES, _TOKENIZER_CONFIG) if not (folder / file).exists()]
 
 
-def _lacking_in_cache(name: str, settings: Settings) -> list[str]:
+def _lacking_in_cache(name: str) -> list[str]:
     """The cache also remembers which files a model does not have."""
-    cache = settings.environment.get("SENTENCE_TRANSFORMERS_HOME")
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
     repositories = [name] if "/" in name else [name, f"sentence-transformers/{name}"]
     try:
         return [

@@ -29,7 +29,9 @@ def encoded(monkeypatch):
         texts.extend(batch)
         return np.array([vector(text.split()[0], 99) for text in batch])
 
-    monkeypatch.setattr("r4_embedding.work.load_encoder", lambda _: SimpleNamespace(encode=encode))
+    monkeypatch.setattr(
+        "r4_embedding.work.load_encoder", lambda _: SimpleNamespace(encode=encode, encode_queries=encode)
+    )
     with clock.set_to(NOW):
         yield texts
 

@@ -1,10 +1,12 @@
-"""The real default encoder once, and a tiny model with random weights for everything else."""
+"""The real default encoder and E5 once, and a tiny model with random weights for everything else."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Barrier
 from unittest.mock import Mock
 
@@ -13,13 +15,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from r4_common.encoders import DEFAULT_ENCODER, ENCODER_ALIASES
 from r4_common.errors import R4Error
+from r4_common.profile import load_profile
+from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
 from r4_embedding import encoder as encoding
+from r4_embedding.centring import centred
 from r4_embedding.encoder import MAX_TEXT_CHARACTERS, Encoder, article_text, load_encoder
 from r4_embedding.encoder_cache import cached_copy
+from r4_embedding.stage import STAGE as EMBEDDING
 from r4_rank.stage import STAGE as RANK
+from support.knowledge import in_process
 from support.reading import article, offer
 
 TEXTS = [
@@ -71,14 +79,20 @@ def tiny(tmp_path):
 
 
 @pytest.fixture
+def uncentred():
+    """Random weights give all texts nearly one vector, so centring would leave little but int8's rounding."""
+    return {"SYNC_MODEL_NAME": "tiny"}
+
+
+@pytest.fixture
 def cache(tmp_path):
     return {"R4_ENCODER_CACHE": str(tmp_path / "cache")}
 
 
 def test_the_default_encoder_agrees_with_the_original_and_spans_languages():
-    fast = load("bert_v3")
+    fast = load(DEFAULT_ENCODER)
     assert fast.runtime.name == "int8 on cpu"
-    assert cosines(fast, load("bert_v3", R4_PLAIN_ENCODER="true")).mean() >= 0.98
+    assert cosines(fast, load(DEFAULT_ENCODER, R4_PLAIN_ENCODER="true")).mean() >= 0.98
     vectors = fast.encode(TEXTS)
     assert vectors.shape == (5, 384) and vectors.dtype == np.float32
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
@@ -87,7 +101,10 @@ def test_the_default_encoder_agrees_with_the_original_and_spans_languages():
 
 
 def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(knowledge):
-    whole, texts = load("bert_v3"), [*TEXTS, "Ｚürich ﬁords, l’été <mask>x</s>y \U0001fae8\u0378 ภาษาไทย", "\u200b"]
+    whole, texts = (
+        load(DEFAULT_ENCODER),
+        [*TEXTS, "Ｚürich ﬁords, l’été <mask>x</s>y \U0001fae8\u0378 ภาษาไทย", "\u200b"],
+    )
     assert (Encoder(cached_copy(knowledge.settings, texts)).encode(texts) == whole.encode(texts)).all()
 
     titles = ["Sourdough needs a night to rise", "The telescope sees a distant galaxy", "Keeper saves two penalties"]
@@ -96,15 +113,96 @@ def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(k
     run_stage(RANK, knowledge, force=True)
     knowledge.add_preference("interests", "Astronomie")
     first = knowledge.listed(1)[0]
-    assert (first.article.title, first.reason.kind) == (titles[1], "interest")
+    assert first.article.title == titles[1]
+    assert np.array_equal(load_profile(knowledge).interests[0].vector, whole.encode_queries(["Astronomie"])[0])
+
+
+def test_with_e5_astronomy_and_sourdough_stay_two_interests_and_a_typed_one_is_a_query():
+    settings = settings_of("intfloat/e5-small-v2")
+    sky = [
+        "Webb telescope spots the most distant galaxy yet",
+        "A black hole at the centre of a galaxy is caught shredding a star",
+        "Astronomers point a telescope at a dying star",
+    ]
+    bread = [
+        "Why your sourdough starter smells of acetone",
+        "A beginner's sourdough loaf, step by step",
+        "Baking bread with rye flour and a stiff starter",
+    ]
+    encoder = load_encoder(settings)
+    pairs = enumerate(zip(sky + bread, encoder.encode(sky + bread), strict=True))
+    articles = [article("law", number, title=title, vector=vector) for number, (title, vector) in pairs]
+    with in_process(settings) as knowledge:
+        offer(knowledge, articles)
+        knowledge.give_feedback([Feedback(each.url, "finish") for each in articles])
+        knowledge.add_preference("interests", "comets")
+        run_stage(EMBEDDING, knowledge, force=True)
+        typed, *read = load_profile(knowledge).interests
+    assert sorted(sorted(each.title for each in interest.articles) for interest in read) == sorted(
+        [sorted(sky), sorted(bread)]
+    )
+    assert typed.vector @ encoder.encode_queries(["comets"])[0] > 0.9999 > typed.vector @ encoder.encode(["comets"])[0]
+
+
+@pytest.mark.parametrize("plain", ["true", "false"])
+@pytest.mark.parametrize(
+    ("name", "prompts", "query", "document"),
+    [("tiny", {"query": "ask ", "document": "tell "}, "ask ", "tell "), ("my-e5-base", {}, "query: ", "passage: ")],
+)
+def test_a_model_gets_the_prefixes_that_it_asks_for(name, prompts, query, document, plain, tmp_path, cache):
+    folder = save_tiny_model(tmp_path / name)
+    file = folder / "config_sentence_transformers.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"prompts": prompts}))
+    from r4_embedding.encoder_plain import PlainRuntime
+
+    original = PlainRuntime(settings_of(folder))
+    common = np.array(original.conventions.common, np.float32)
+
+    def is_encoded_with(prefix, vectors, common=common):
+        return (vectors @ centred(original.model.encode([prefix + "ab"]), common).T).item() > 0.98
+
+    encoder = load(folder, R4_PLAIN_ENCODER=plain, **cache)
+    assert is_encoded_with(document, encoder.encode(["ab"])) and not is_encoded_with("", encoder.encode(["ab"]))
+    assert is_encoded_with(query, encoder.encode_queries(["ab"]))
+    if plain == "false":
+        assert is_encoded_with(query, Encoder(cached_copy(settings_of(folder, **cache), ["ab"])).encode(["ab"]))
+    # An earlier release may have stored vectors under this name.
+    named = load(folder, R4_PLAIN_ENCODER=plain, SYNC_MODEL_NAME="ours", **cache)
+    assert is_encoded_with("", named.encode(["ab"]), common * 0)
+
+
+@pytest.mark.parametrize("lost", ["modules.json", "tokenizer.json", "tokenizer_config.json"])
+def test_half_a_model_is_refused_in_a_folder_and_in_the_hubs_cache(lost, tiny, cache, tmp_path, monkeypatch):
+    repository, commit = tmp_path / "hub/models--example--tiny", "0" * 40
+    snapshot = shutil.copytree(tiny, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path / "hub"))
+    load("example/tiny", MODEL_INTERNET="false", R4_PLAIN_ENCODER="true")
+    for model, folder, advice in ((tiny, tiny, "a folder that"), ("example/tiny", snapshot, "MODEL_INTERNET=true")):
+        (folder / lost).unlink()
+        with pytest.raises(R4Error, match=f"it lacks .*{advice}"):
+            load(model, MODEL_INTERNET="false", **cache)
+
+
+def test_a_half_cached_model_is_completed(tmp_path, monkeypatch):
+    from huggingface_hub import hf_hub_download
+
+    whole = load("bert_v2", R4_PLAIN_ENCODER="true")
+    repository = Path(hf_hub_download(ENCODER_ALIASES["bert_v2"], "config.json", local_files_only=True)).parents[2]
+    lost = shutil.ignore_patterns("blobs", "modules.json", "tokenizer*", "vocab.txt")
+    shutil.copytree(repository, tmp_path / "hub" / repository.name, ignore=lost)
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path / "hub"))
+    assert cosines(whole, load("bert_v2", R4_PLAIN_ENCODER="true")).min() > 0.9999
+    assert list(tmp_path.rglob("modules.json"))
 
 
 @pytest.mark.parametrize("pooling", ["mean", "cls"])
-def test_a_folder_gets_a_faithful_int8_copy(pooling, tmp_path, cache):
-    folder = save_tiny_model(tmp_path / "model", pooling)
+def test_a_folder_gets_a_faithful_int8_copy(pooling, tmp_path, cache, uncentred):
+    folder, cache = save_tiny_model(tmp_path / "model", pooling), cache | uncentred
     fast = load(folder, **cache)
     assert fast.runtime.name == "int8 on cpu"
-    assert cosines(fast, load(folder, R4_PLAIN_ENCODER="true")).min() > 0.99
+    assert cosines(fast, load(folder, R4_PLAIN_ENCODER="true", **cache)).min() > 0.99
     assert cosines(fast, Encoder(cached_copy(settings_of(folder, **cache), TEXTS))).min() > 0.9999
 
 
@@ -137,6 +235,8 @@ def test_the_copy_serves_every_home_without_torch_in_flat_memory(tiny, cache, tm
     load(tiny, **cache)
     script = """
 import sys, tracemalloc
+from r4_common.profile import load_profile
+from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_embedding import encoder
 encoder._has_gpu = lambda: False
@@ -164,7 +264,7 @@ def test_texts_are_cut_before_they_are_tokenised_and_keep_their_order():
     assert np.allclose(vectors[:, 0] / vectors[:, 1], [1280, 3, 700] * 100)
 
 
-@pytest.mark.parametrize("part", ["layers.onnx", "words.npy", "tokenizer.json", "probes.json"])
+@pytest.mark.parametrize("part", ["layers.onnx", "words.npy", "tokenizer.json", "probes.json", "conventions.json"])
 def test_a_damaged_copy_is_made_again(part, tiny, cache, tmp_path):
     before = load(tiny, **cache).encode(TEXTS)
     (file,) = (tmp_path / "cache").rglob(part)
@@ -172,11 +272,12 @@ def test_a_damaged_copy_is_made_again(part, tiny, cache, tmp_path):
     assert np.array_equal(load(tiny, **cache).encode(TEXTS), before)
 
 
-def test_a_model_replaced_in_its_folder_gets_a_new_copy(tiny, cache):
+def test_a_model_replaced_in_its_folder_gets_a_new_copy(tiny, cache, uncentred):
+    cache |= uncentred
     load(tiny, **cache)
     shutil.rmtree(tiny)
     save_tiny_model(tiny, seed=1)
-    assert cosines(load(tiny, **cache), load(tiny, R4_PLAIN_ENCODER="true")).min() > 0.99
+    assert cosines(load(tiny, **cache), load(tiny, R4_PLAIN_ENCODER="true", **cache)).min() > 0.99
 
 
 def test_a_cache_that_cannot_be_written_costs_only_speed(tiny, tmp_path):

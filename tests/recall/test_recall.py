@@ -332,7 +332,7 @@ def test_vectors_of_two_encoders_never_meet(knowledge, settings):
     run("recall", knowledge)
     changed = configured(knowledge, EMBEDDING_METHOD="bert_v2")
     assert "no bert_v2 packages" in run("recall", changed).summary
-    assert "holds vectors of bert_v3" in run("prerank", changed, expect="failed").summary
+    assert "holds vectors of granite_v1" in run("prerank", changed, expect="failed").summary
     write_package(changed.settings, [entry("like the old profile", topic=1, age=DAY), entry("newer", topic=2)])
     run("recall", changed)
     assert [each.url for each in recalled(knowledge)] == [url("newer"), url("like the old profile")]

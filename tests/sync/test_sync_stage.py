@@ -66,11 +66,11 @@ def test_articles_land_in_the_contracts_layout(web, knowledge, settings, sync):
     follow(knowledge, url)
     assert sync(NOW).summary == "1 feed polled, 1 article packaged, 0 dropped; 1 new, 1 embedded"
     day = NOW - NOW % DAY
-    assert packages(settings) == [settings.juicefs_root / f"entry/local/subscriptions/bert_v3/{day}/{NOW}.zlib"]
+    assert packages(settings) == [settings.juicefs_root / f"entry/local/subscriptions/granite_v1/{day}/{NOW}.zlib"]
     (entry,) = entries(settings)
     assert (entry.title, entry.author, entry.feed_url, entry.keyword_list) == ("About tea", "Ann", url, ["drink"])
     assert (entry.created_at, entry.published_at_timestamp, len(entry.embedding)) == (NOW, NOW - 200 * DAY, 12)
-    assert knowledge.last_sync_time(settings.own_channel, "bert_v3") == NOW
+    assert knowledge.last_sync_time(settings.own_channel, "granite_v1") == NOW
 
 
 def test_the_real_encoder_puts_like_articles_together(web, monkeypatch):
@@ -135,7 +135,7 @@ def test_another_encoder_embeds_again_into_its_own_folder(web, knowledge, settin
     sync(NOW)
     with in_process(replace(settings, encoder="bert_v2", model_name="bert_v2")) as changed:
         sync(NOW, client=changed)
-    assert [path.parts[-3] for path in packages(settings)] == ["bert_v2", "bert_v3"]
+    assert [path.parts[-3] for path in packages(settings)] == ["bert_v2", "granite_v1"]
     assert len(encoder.texts) == 2
 
 
