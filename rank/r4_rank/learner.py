@@ -39,7 +39,7 @@ class Learner:
         self._supposed: list[_Evidence] = []
 
     def add(self, visits: Sequence[Choice], features: Features) -> None:
-        self._shown = sorted(self._shown + _evidence(visits, features), key=_known_at)
+        self._shown = sorted(self._shown + _evidence(visits, features, supposed=False), key=_known_at)
 
     def suppose(self, history: History, crowd: Crowd | None, first: int, last: int, parameters: Parameters) -> None:
         """Takes in the reading without showings that moments from `first` to `last` learn from."""
@@ -69,14 +69,13 @@ def current_weights(history: History, crowd: Crowd | None, moment: int, paramete
     return learner.weights(moment)
 
 
-def _evidence(visits: Sequence[Choice], features: Features, supposed: bool = False) -> list[_Evidence]:
+def _evidence(visits: Sequence[Choice], features: Features, supposed: bool) -> list[_Evidence]:
     chosen = [each for visit in visits for each in visit.chosen]
     table = np.column_stack([signals(features), fixed_part(features) + offsets_of(visits), chosen]).astype(np.float32)
     found, start = [], 0
     for visit in visits:
-        size = len(visit.urls) - (0 if supposed else visit.drawn)
-        if len(set(visit.chosen[:size])) == 2:
-            found.append(_Evidence(max(visit.at, visit.settled_at), table[start : start + size]))
+        if visit.is_supposed == supposed and len(set(visit.chosen)) == 2:
+            found.append(_Evidence(max(visit.at, visit.settled_at), table[start : start + len(visit.urls)]))
         start += len(visit.urls)
     return found
 

@@ -30,6 +30,8 @@ class Model:
     auc: float = 0.0
     """On the later visits that it was judged on, like `rival_auc`."""
     rival_auc: float = 0.0
+    pool_trees: str = ""
+    """A crowd's second model, of which articles get read among all candidates. The first knows only those on a page."""
     recipe: int = field(default_factory=lambda: RECIPE)
 
     @property
@@ -37,11 +39,17 @@ class Model:
         return any(name.startswith("crowd_") for name in self.features)
 
     def correction(self, features: Features) -> Floats:
+        return self._predict(self.trees, features)
+
+    def pool_correction(self, features: Features) -> Floats:
+        return self._predict(self.pool_trees, features)
+
+    def _predict(self, trees: str, features: Features) -> Floats:
         matrix = np.column_stack([features[name] for name in self.features])
-        return np.asarray(self._booster.predict(matrix, raw_score=True, num_threads=1), np.float32)
+        return np.asarray(self._boosters[trees].predict(matrix, raw_score=True, num_threads=1), np.float32)
 
     @cached_property
-    def _booster(self) -> "Booster":
+    def _boosters(self) -> dict[str, "Booster"]:
         from lightgbm import Booster
 
-        return Booster(model_str=self.trees)
+        return {trees: Booster(model_str=trees) for trees in (self.trees, self.pool_trees) if trees}

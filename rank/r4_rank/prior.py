@@ -34,6 +34,11 @@ def _age_between(first_hour: float, last_hour: float) -> Callable[[Features], Fl
     return lambda f: np.log(np.clip(f["paced_age"] / HOUR + 1, first_hour + 1, last_hour + 1) / (first_hour + 1))
 
 
+def _overtaken(f: Features) -> Floats:
+    """News is fresh for three hours, or for longer where little has come after it."""
+    return np.asarray(np.log(np.clip(np.minimum(f["paced_age"] / (3 * HOUR), f["newer"] / 35), 1, 4)))
+
+
 def _likeness(f: Features) -> Floats:
     # Until there is enough reading to tell feeds and tags apart, the text has to say it all.
     return np.asarray((1.5 * f["like_mixed"] + f["nearest_five"] + 0.25 * f["nearest"]) * (1 + 30 / (f["reads"] + 15)))
@@ -44,23 +49,25 @@ def _crowds(name: str) -> Callable[[Features], Floats]:
 
 
 SIGNALS = {
-    "first_hours": Signal("age", -0.05, 0.5, _age_between(0, 3)),
-    "first_half_day": Signal("age", -0.1, 0.5, _age_between(3, 12)),
-    "first_days": Signal("age", -1.0, 0.5, _age_between(12, 48)),
-    "later_days": Signal("age", -0.8, 0.5, _age_between(48, np.inf)),
-    "newer": Signal("age", -0.1, 0.3, lambda f: np.log1p(f["newer"] / 8)),
-    "reads_since": Signal("age", -0.2, 0.3, lambda f: np.log1p(f["reads_since"])),
-    "likeness": Signal("likeness", 1.0, 0.4, _likeness, least=0.25),
-    "just_read": Signal("variety", 0.0, 0.5, lambda f: f["like_last"] * np.exp(-np.fmin(f["since_read"] / 600, 99))),
-    "like_skipped": Signal("skips", -1.0, 1.5, lambda f: f["like_skipped"], most=0),
-    "feed": Signal("habit", 0.4, 0.2, lambda f: f["feed_lift"], least=0),
-    "feed_take": Signal("habit", 2.0, 0.5, lambda f: f["feed_take"], least=0),
-    "feed_clicks": Signal("habit", 0.6, 0.2, lambda f: f["feed_click_lift"], least=0),
-    "tags": Signal("habit", 0.7, 0.2, lambda f: f["tag_lift"], least=0),
-    "tag_clicks": Signal("habit", 0.3, 0.2, lambda f: f["tag_click_lift"], least=0),
-    "looks": Signal("skips", -0.6, 0.3, lambda f: np.log1p(f["looks"]), most=0),
+    # What is offered only for being new is clicked least, and that must not keep the newest off the page.
+    "first_hours": Signal("age", -0.05, 1.2, _age_between(0, 3), most=0.5),
+    "first_half_day": Signal("age", -0.1, 0.3, _age_between(3, 12)),
+    "first_days": Signal("age", -0.8, 0.4, _age_between(12, 48)),
+    "later_days": Signal("age", -1.0, 0.5, _age_between(48, np.inf)),
+    "newer": Signal("age", -0.05, 0.5, lambda f: np.log1p(f["newer"] / 8), most=0),
+    "overtaken": Signal("age", -1.3, 0.2, _overtaken),
+    "reads_since": Signal("age", -0.2, 0.2, lambda f: np.log1p(f["reads_since"])),
+    "likeness": Signal("likeness", 0.75, 0.2, _likeness, least=0.25),
+    "just_read": Signal("variety", 0.0, 1.0, lambda f: f["like_last"] * np.exp(-np.fmin(f["since_read"] / 600, 99))),
+    "like_skipped": Signal("skips", -1.5, 1.0, lambda f: f["like_skipped"], most=0),
+    "feed": Signal("habit", 0.3, 0.15, lambda f: f["feed_lift"], least=0),
+    "feed_take": Signal("habit", 1.5, 0.5, lambda f: f["feed_take"], least=0),
+    "feed_clicks": Signal("habit", 0.5, 0.15, lambda f: f["feed_click_lift"], least=0),
+    "tags": Signal("habit", 0.55, 0.15, lambda f: f["tag_lift"], least=0),
+    "tag_clicks": Signal("habit", 0.25, 0.15, lambda f: f["tag_click_lift"], least=0),
+    "looks": Signal("skips", -0.4, 0.3, lambda f: np.log1p(f["looks"]), most=0),
     "recent_looks": Signal("skips", -1.0, 0.5, lambda f: np.log1p(f["looks_hour"]), most=0),
-    "was_read": Signal("skips", -1.0, 0.5, lambda f: f["was_read"]),
+    "was_read": Signal("skips", -0.8, 0.5, lambda f: f["was_read"]),
     "crowd_now": Signal("crowd", 0.25, 0.3, _crowds("crowd_opens_1h"), least=0),
     "crowd_today": Signal("crowd", 0.25, 0.3, _crowds("crowd_opens_day"), least=0),
 }

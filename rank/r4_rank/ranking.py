@@ -23,7 +23,7 @@ from r4_rank.scorer import Scorer
 from r4_rank.similarity import Viewpoint
 from r4_rank.stories import leads
 from r4_rank.timeline import Ints
-from r4_rank.variety import VARIED_PLACES, Order, vary
+from r4_rank.variety import VARIED_PLACES, Order, order_pages, vary
 from r4_rank.wishes import granted, is_ignored, wishes
 
 ALREADY_READ = "you turned down or read the same story from another source"
@@ -53,13 +53,16 @@ class Ranking:
         self.features = features(self.history, self.crowd, self.rows, moments, self.parameters)
         self.features["feed_wish"] = wishes(self.preferences, self._articles)
         self.terms = prior_terms(self.features, self.weights, self.parameters)
+        self._prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
 
     def scores(self, scorer: Scorer) -> Floats:
-        prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
-        return granted(scorer.scores(self.features, prior), self.features)
+        """Those that decide on which page an article stands."""
+        score = scorer.pool_scores if scorer.picks_pages else scorer.scores
+        return granted(score(self.features, self._prior), self.features)
 
-    def arrange(self, scores: Floats, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
+    def arrange(self, scorer: Scorer, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
         """The list, and for each folded candidate its lead: None where that was read or turned down."""
+        scores = self.scores(scorer)
         closed = self.history.closed
         read = closed.rows[closed.latest(self.moment, _MOST_READS_COMPARED)]
         best_first = np.argsort(-scores, kind="stable")
@@ -78,10 +81,13 @@ class Ranking:
         is_owed_a_turn = welcome & ~is_ignored(self.history, feeds, self.moment)
         vectors = self._view.vectors[kept] * np.sqrt(self.history.catalog.scale(self.moment))
         order = vary(scores[kept], vectors, feeds, is_owed_a_turn, self._explorers(kept, welcome), varied)
+        if scorer.picks_pages:
+            on_a_page = granted(scorer.scores(self.features, self._prior), self.features)
+            order = order_pages(order, on_a_page[kept], vectors, feeds, varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
     def placements(self, scorer: Scorer, ids: list[str], also_read: Mapping[str, AlsoRead]) -> list[Placement]:
-        order, folded = self.arrange(self.scores(scorer))
+        order, folded = self.arrange(scorer)
         why = reasons(self._view, self.features, self.terms, also_read)
         for index in order.explored:
             why[index] = EXPLORATION

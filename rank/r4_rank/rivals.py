@@ -1,7 +1,6 @@
 """Draws the articles that a reader could have read instead, since a list is chosen from all of them."""
 
 import zlib
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,33 +16,22 @@ _LEAST_RIVALS = 4
 _NEWEST = 10
 
 
-def supposed_visit(history: History, row: int, moment: int) -> Choice | None:
-    """Sets an article that was read with no showing against unread ones. None where too few are known."""
+def supposed_visit(history: History, row: int, moment: int, rivals: int = _RIVALS_OF_A_READ) -> Choice | None:
+    """Sets an article that was read against unread ones. None where too few are known."""
     catalog = history.catalog
     pool = _unread(history, moment, but=row)
     if row not in pool or len(pool) <= _LEAST_RIVALS:
         return None
-    chances = _chances(len(pool), _RIVALS_OF_A_READ)
+    chances = _chances(len(pool), rivals)
     is_drawn = _draw(chances, catalog.articles[row].url) & (pool != row)
     places = np.concatenate([np.flatnonzero(pool == row), np.flatnonzero(is_drawn)])
     urls = [catalog.articles[each].url for each in pool[places].tolist()]
     # A rival stands for all those that were not drawn. Without this the newest would seem to be shunned.
     offsets = (-np.log(chances[places])).tolist()
-    return Choice(moment, urls, [True] + [False] * (len(urls) - 1), offsets, drawn=len(urls) - 1)
+    return Choice(moment, urls, [True] + [False] * (len(urls) - 1), offsets, is_supposed=True)
 
 
-def with_rivals(history: History, visit: Choice, count: int) -> Choice:
-    """Adds about `count` articles that were not shown."""
-    pool = _unread(history, visit.at)
-    rows = pool[_draw(_chances(len(pool), count), f"{visit.at} {visit.urls[0]}")]
-    urls = [url for row in rows.tolist() if (url := history.catalog.articles[row].url) not in visit.urls]
-    offsets = visit.offsets and visit.offsets + [min(visit.offsets)] * len(urls)
-    return replace(
-        visit, urls=visit.urls + urls, chosen=visit.chosen + [False] * len(urls), offsets=offsets, drawn=len(urls)
-    )
-
-
-def _unread(history: History, moment: int, but: int = -1) -> Ints:
+def _unread(history: History, moment: int, but: int) -> Ints:
     """Newest first."""
     rows = history.catalog.born_between(0, moment - 1)[: -_MOST_RECENT - 1 : -1]
     return rows[history.catalog.has_vector[rows] & ((history.closed_at[rows] > moment) | (rows == but))]
@@ -52,7 +40,7 @@ def _unread(history: History, moment: int, but: int = -1) -> Ints:
 def _chances(size: int, count: int) -> NDArray[np.float64]:
     """The newest are the real rivals, so they are drawn most often."""
     shares = 1 / (np.arange(size) + _NEWEST)
-    return np.asarray(np.minimum(count * shares / shares.sum(), 1)) if size else shares
+    return np.asarray(np.minimum(count * shares / shares.sum(), 1))
 
 
 def _draw(chances: NDArray[np.float64], seed: str) -> NDArray[np.bool_]:

@@ -10,6 +10,9 @@ from r4_rank.model import Model
 from r4_rank.prior import PRIOR
 from r4_rank.registry import ModelRegistry, RetiredModelError, UnusableModelError
 
+# What gets read is mostly what got shown. Taken whole, that lesson would feed on itself.
+_TRUST_IN_THE_POOL_MODEL = 0.5
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -21,6 +24,16 @@ class Scorer:
 
     def scores(self, features: Features, prior: Floats) -> Floats:
         return prior + self.model.correction(features) if self.model and len(prior) else prior
+
+    @property
+    def picks_pages(self) -> bool:
+        """What it thinks of an article on a page says nothing of the rest, so `pool_scores` choose each page."""
+        return bool(self.model and self.model.is_crowds)
+
+    def pool_scores(self, features: Features, prior: Floats) -> Floats:
+        if not (self.model and self.model.pool_trees):
+            return prior
+        return prior + _TRUST_IN_THE_POOL_MODEL * self.model.pool_correction(features)
 
 
 def scorer_of(registry: ModelRegistry, feature_names: Collection[str]) -> Scorer:

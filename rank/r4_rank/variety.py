@@ -9,6 +9,7 @@ from r4_common.vectors import Floats
 from r4_rank.timeline import Ints
 
 VARIED_PLACES = 200
+_PAGE = 20
 _EXPLORATION_EVERY = 20
 _FIRST_EXPLORATION = 9
 _QUIET_FEED_EVERY = 10
@@ -71,3 +72,14 @@ def vary(
     later = np.argsort(-worth, kind="stable")
     all_values = np.minimum.accumulate(np.concatenate([np.array(values, np.float32), worth[later]]))
     return Order(np.concatenate([np.array(places, np.int64), rest[later]]), all_values, explored)
+
+
+def order_pages(order: Order, scores: Floats, vectors: Floats, feeds: Ints, varied: int) -> Order:
+    """Each of the first pages keeps its entries, and has them in the order of other scores."""
+    places = order.places.copy()
+    for start in range(0, min(varied, len(places)), _PAGE):
+        page = order.places[start : start + _PAGE]
+        explorers = np.flatnonzero(np.isin(page, order.explored))
+        within = vary(scores[page], vectors[page], feeds[page], np.zeros(len(page), bool), explorers)
+        places[start : start + _PAGE] = page[within.places]
+    return order._replace(places=places)

@@ -26,8 +26,8 @@ class Choice:
     """The log-odds that each owes to its place on the page, or to the way it was drawn. Empty if none does."""
     settled_at: int = field(default=0, compare=False)
     """When its last act happened, if later than `at`."""
-    drawn: int = 0
-    """How many of the last were not shown, but drawn from what the reader could have read."""
+    is_supposed: bool = False
+    """The others were not shown, but drawn from what the reader could have read."""
 
 
 class _Showing(NamedTuple):

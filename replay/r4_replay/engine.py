@@ -19,7 +19,7 @@ from r4_replay.log import Visit
 from r4_replay.schedule import Schedule, train_hourly
 from r4_replay.scored import R4, Scored, all_of, scored
 from r4_replay.world import World
-from r4_train.examples import Examples, examples_of, in_time_order, joined
+from r4_train.examples import Examples, examples_of, in_time_order, joined, pools_of
 from r4_train.metrics import Doubles
 
 
@@ -54,42 +54,38 @@ class Engine:
         latest = self.world.visits[-1]
         readers = [reader for reader in self.world.readers if self.crowd or reader in latest]
         parts: list[Scored] = []
-        pooled: list[Examples] = []
+        everyones: list[Examples] = []
+        pools: list[Examples] = []
         waiting: list[Examples] = []
         visits: list[Visit] = []
         schedules = {}
         with progress("Replaying readers", len(readers)) as advance:
             for code, reader in enumerate(readers):
-                history, choices, examples, for_trees = self._examples(reader)
+                learner, own = Learner(), []
+                for period in (number for number, by_reader in enumerate(self.world.visits) if reader in by_reader):
+                    history = self.history(reader, period)
+                    choices = [_choice(history, visit) for visit in self.world.visits[period][reader]]
+                    examples = examples_of(history, self.crowd, choices, Parameters(), learner)
+                    own.append(_with_showings(examples, choices))
+                    if self.crowd and len(own[-1]):
+                        pools.append(pools_of(history, self.crowd, choices, examples, Parameters()))
                 if reader in latest:
-                    waiting.append(examples.shown())
-                    parts.append(scored(code, history, choices, waiting[-1], self.baselines))
+                    waiting.append(examples)
+                    parts.append(scored(code, history, choices, examples, self.baselines))
                     pairs = zip(latest[reader], choices, strict=True)
                     visits += [visit._replace(shown=choice.urls) for visit, choice in pairs]
                 if self.crowd:
-                    pooled += for_trees
+                    everyones += own
                 else:
-                    schedules[reader] = train_hourly(joined(for_trees))
+                    schedules[reader] = train_hourly(joined(own))
                 advance(1)
         readers = [reader for reader in readers if reader in latest]
         if self.crowd:
-            schedules = dict.fromkeys(readers, _train_on_all(pooled))
+            schedules = dict.fromkeys(readers, _train_on_all(everyones, pools))
         result = all_of(parts)
         scores = [schedules[reader].scores(examples) for reader, examples in zip(readers, waiting, strict=True)]
         result.scores[R4] = np.concatenate(scores, dtype=np.float64)
         return Replayed(visits, result, np.concatenate([examples.weights for examples in waiting]), schedules)
-
-    def _examples(self, reader: str) -> tuple[History, list[Choice], Examples, list[Examples]]:
-        """Those of the last period in which the reader came, and for each period those that had showings."""
-        learner, for_trees = Learner(), []
-        for period, visits in enumerate(self.world.visits):
-            if reader in visits:
-                history = self.history(reader, period)
-                choices = [_choice(history, visit) for visit in visits[reader]]
-                examples = examples_of(history, self.crowd, choices, Parameters(), learner)
-                had_showings = np.array([bool(visit.shown) for visit in visits[reader]])
-                for_trees.append(examples if had_showings.all() else examples.take(np.flatnonzero(had_showings)))
-        return history, choices, examples, for_trees
 
     @cached_property
     def _clicks(self) -> Timeline:
@@ -106,10 +102,20 @@ def _choice(history: History, visit: Visit) -> Choice:
     return supposed_visit(history, history.catalog.row_of[key], visit.at) or Choice(visit.at, [key], [True])
 
 
-def _train_on_all(parts: list[Examples]) -> Schedule:
+def _with_showings(examples: Examples, choices: list[Choice]) -> Examples:
+    """Train fits no trees on supposed visits."""
+    kept = np.flatnonzero([not choice.is_supposed for choice in choices])
+    return examples if len(kept) == len(examples) else examples.take(kept)
+
+
+def _train_on_all(visits: list[Examples], pools: list[Examples]) -> Schedule:
+    everyones = _drained(visits)
+    with progress("Training", len(everyones)) as advance:
+        return train_hourly(everyones, _drained(pools) if pools else None, advance)
+
+
+def _drained(parts: list[Examples]) -> Examples:
     """Empties `parts`, which take most of a replay's memory."""
-    everyone = joined(parts)
+    whole = joined(parts)
     parts.clear()
-    everyone = in_time_order(everyone)
-    with progress("Training", len(everyone)) as advance:
-        return train_hourly(everyone, advance)
+    return in_time_order(whole)

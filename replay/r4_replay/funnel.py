@@ -123,10 +123,9 @@ class _Trial:
 
     def _rank(self, rows: Ints, scorer: Scorer, name: str, name_by_score: str = "") -> None:
         ranking = Ranking(self._history, self._engine.crowd, rows, self._moment, Parameters(), self._weights)
-        scores = ranking.scores(scorer)
-        self._judge(name, rows[ranking.arrange(scores, LIST_LENGTH)[0].places])
+        self._judge(name, rows[ranking.arrange(scorer, LIST_LENGTH)[0].places])
         if name_by_score:
-            self._judge(name_by_score, rows[np.argsort(-scores, kind="stable")])
+            self._judge(name_by_score, rows[np.argsort(-ranking.scores(scorer), kind="stable")])
             self._judge(PRIOR_ALONE, rows[np.argsort(-ranking.scores(Scorer()), kind="stable")])
 
     def _judge(self, name: str, ordered: Ints) -> None:

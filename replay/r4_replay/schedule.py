@@ -34,7 +34,9 @@ class Schedule:
         )
 
 
-def train_hourly(examples: Examples, advance: Callable[[int], None] = lambda _: None) -> Schedule:
+def train_hourly(
+    examples: Examples, pools: Examples | None = None, advance: Callable[[int], None] = lambda _: None
+) -> Schedule:
     """As the scheduled stage would. `examples` are in time order; `advance` is told of the visits gone by."""
     usable = (examples.clicks > 0) & (examples.clicks < examples.sizes)
     examples = examples if usable.all() else examples.take(np.flatnonzero(usable))
@@ -42,7 +44,8 @@ def train_hourly(examples: Examples, advance: Callable[[int], None] = lambda _: 
     for hour in np.unique((examples.times // HOUR + 1) * HOUR).tolist():
         first, end = np.searchsorted(examples.times, [hour - WINDOW, hour]).tolist()
         if not reason_to_wait(examples.times[first:end], examples.clicks[first:end], tried_through):
-            verdict = contest(latest(examples.span(first, end), MOST_CLICKS), schedule.scorers[-1], hour)
+            known = pools and latest(pools.through(hour - 1), MOST_CLICKS)
+            verdict = contest(latest(examples.span(first, end), MOST_CLICKS), schedule.scorers[-1], hour, known)
             tried_through = int(examples.times[end - 1])
             schedule.fits += 1
             if verdict.winner:

@@ -1,7 +1,7 @@
 """Visits as rows of features and labels, in time order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +14,15 @@ from r4_rank.history import History
 from r4_rank.learner import Learner
 from r4_rank.parameters import Parameters
 from r4_rank.prior import DEFAULTS, Weights, prior
-from r4_rank.rivals import with_rivals
+from r4_rank.rivals import supposed_visit
 from r4_rank.timeline import Ints
 from r4_rank.visits import Choice, offsets_of
 
-_OF_ROWS = ("prior", "labels", "offsets", "is_shown")
+_OF_ROWS = ("prior", "labels", "offsets")
 _OF_VISITS = ("sizes", "times", "weights")
-_RIVALS_FOR_A_CROWD = 4
+_RIVALS_IN_A_POOL = 10
+# Telling a page from the rest is the easier lesson, and takes fewer visits.
+_POOL_EVERY = 3
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,7 @@ class Examples:
     """With the weights that the reader's earlier visits had taught."""
     labels: NDArray[np.bool_]
     offsets: Floats
-    """The log-odds that a row owes to its place on the page."""
-    is_shown: NDArray[np.bool_]
+    """The log-odds that a row owes to its place on the page, or to the way it was drawn."""
     sizes: Ints
     """Each visit's number of rows."""
     times: Ints
@@ -62,12 +63,8 @@ class Examples:
         """Shares its arrays with this."""
         return self._part(slice(self.starts[first], self.starts[end]), slice(first, end))
 
-    def shown(self) -> "Examples":
-        """Without the rivals that were drawn."""
-        if self.is_shown.all():
-            return self
-        sizes = np.add.reduceat(self.is_shown, self.starts[:-1], dtype=np.int64)
-        return replace(self._part(np.flatnonzero(self.is_shown), slice(None)), sizes=sizes)
+    def through(self, moment: int) -> "Examples":
+        return self.span(0, int(np.searchsorted(self.times, moment, side="right")))
 
     def _part(self, rows: Ints | slice, visits: Ints | slice) -> "Examples":
         return Examples(
@@ -84,34 +81,36 @@ def examples_of(
     parameters: Parameters,
     learner: Learner | None = None,
 ) -> Examples:
-    """`learner` holds what came before these visits, and takes them in.
-
-    A crowd's model must also learn about articles that no page held, so its visits get such rivals.
-    """
-    is_supposed = [visit.drawn > 0 for visit in visits]
-    if crowd:
-        visits = [
-            visit if visit.drawn or all(visit.chosen) else with_rivals(history, visit, _RIVALS_FOR_A_CROWD)
-            for visit in visits
-        ]
+    """`learner` holds what came before these visits, and takes them in."""
     columns = features_of_visits(history, crowd, visits, parameters)
     learner = learner or Learner()
     learner.add(visits, columns)
     if visits:
         learner.suppose(history, crowd, visits[0].at, visits[-1].at, parameters)
-    weights = np.array([learner.weights(visit.at) for visit in visits]).reshape(len(visits), len(DEFAULTS))
+    return _examples(visits, columns, [learner.weights(visit.at) for visit in visits])
+
+
+def pools_of(
+    history: History, crowd: Crowd | None, visits: Sequence[Choice], examples: Examples, parameters: Parameters
+) -> Examples:
+    """The same visits' clicks, each set against all that the funnel could have offered instead."""
+    pools, weights = [], []
+    for visit, taught in zip(visits[::_POOL_EVERY], examples.weights[::_POOL_EVERY], strict=True):
+        if any(visit.chosen):
+            row = history.catalog.row_of[visit.urls[visit.chosen.index(True)]]
+            if pool := supposed_visit(history, row, visit.at, _RIVALS_IN_A_POOL):
+                pools.append(pool)
+                weights.append(taught)
+    return _examples(pools, features_of_visits(history, crowd, pools, parameters), weights)
+
+
+def _examples(visits: Sequence[Choice], columns: Features, taught: list[Weights]) -> Examples:
     sizes = np.array([len(visit.urls) for visit in visits], np.int64)
-    shown = [len(visit.urls) - visit.drawn * (not whole) for visit, whole in zip(visits, is_supposed, strict=True)]
-    return Examples(
-        columns,
-        prior(columns, np.repeat(weights, sizes, axis=0)),
-        np.array([chosen for visit in visits for chosen in visit.chosen], bool),
-        offsets_of(visits),
-        np.arange(sizes.sum()) < np.repeat(np.cumsum(sizes) - sizes + np.array(shown, np.int64), sizes),
-        sizes,
-        np.array([visit.at for visit in visits], np.int64),
-        weights,
-    )
+    times = np.array([visit.at for visit in visits], np.int64)
+    labels = np.array([chosen for visit in visits for chosen in visit.chosen], bool)
+    weights = np.array(taught).reshape(len(visits), len(DEFAULTS))
+    scores = prior(columns, np.repeat(weights, sizes, axis=0))
+    return Examples(columns, scores, labels, offsets_of(visits), sizes, times, weights)
 
 
 def joined(parts: Sequence[Examples]) -> Examples:

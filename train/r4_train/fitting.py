@@ -14,15 +14,26 @@ from r4_train.metrics import Doubles
 # More of these can only ever count for an article, or only against it, whatever a few clicks suggest.
 _DIRECTIONS = {"stated": 1, "disliked": -1, "feed_refusals": -1}
 _LEAST_CURVATURE = 1e-3
+_SIZE_OF_A_POOL_MODEL = 0.7
 _ROWS_PER_THREAD = 50_000
 
 
 def fit(examples: Examples, now: int) -> Model:
+    return Model(
+        _trees(examples, 1), sorted(examples.features), now, int(examples.times[-1]), int(examples.labels.sum())
+    )
+
+
+def fit_pools(pools: Examples) -> str:
+    return _trees(pools, _SIZE_OF_A_POOL_MODEL)
+
+
+def _trees(examples: Examples, greatest_size: float) -> str:
     import lightgbm
 
-    clicks, names = int(examples.labels.sum()), sorted(examples.features)
+    names = sorted(examples.features)
     # From 0 at 50 clicks to 1 at 10,000.
-    size = float(np.clip(math.log10(clicks / 50) / 2.3, 0, 1))
+    size = float(np.clip(math.log10(examples.labels.sum() / 50) / 2.3, 0, greatest_size))
     settings = {
         "objective": _choice_loss(examples),
         "learning_rate": 0.15 - 0.05 * size,
@@ -42,7 +53,7 @@ def fit(examples: Examples, now: int) -> Model:
     matrix = np.column_stack([examples.features[name] for name in names])
     data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior + examples.offsets, feature_name=names)
     booster = lightgbm.train(settings, data, round(50 * 4.4 ** (size**2)))
-    return Model(booster.model_to_string(), names, now, int(examples.times[-1]), clicks)
+    return booster.model_to_string()
 
 
 def _threads(rows: int) -> int:

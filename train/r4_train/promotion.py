@@ -9,7 +9,7 @@ from r4_rank.model import Model
 from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
 from r4_train.examples import Examples
-from r4_train.fitting import fit
+from r4_train.fitting import fit, fit_pools
 from r4_train.metrics import Doubles, Ranks, deviations_above_chance, estimate
 
 WINDOW = 60 * DAY
@@ -50,8 +50,8 @@ def latest(examples: Examples, most_clicks: int) -> Examples:
     return examples.span(max(len(examples) - max(visits, LEAST_VISITS), 0), len(examples))
 
 
-def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
-    """The winner is the very model that was judged."""
+def contest(examples: Examples, rival: Scorer, now: int, pools: Examples | None = None) -> Verdict:
+    """The winner is the very model that was judged. A crowd's also learns from `pools`."""
     split = len(examples) - min(int(np.ceil(_JUDGED_SHARE * len(examples))), _MOST_JUDGED_VISITS)
     if rival.model:
         split = max(split, int(np.searchsorted(examples.times, rival.model.fitted_through, side="right")))
@@ -62,9 +62,24 @@ def contest(examples: Examples, rival: Scorer, now: int) -> Verdict:
     gain = estimate(ours - theirs)
     summary = f"AUC {ours.mean():.3f} on the latest {len(later):,} visits, against {theirs.mean():.3f} by {rival.name}"
     is_better = gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9
-    if is_better and _is_beyond_chance(_auc(Scorer(model=model), later.shown()), examples.shown()):
+    if is_better and _is_beyond_chance(_auc(Scorer(model=model), replace(later, offsets=0 * later.offsets)), examples):
+        model = _with_pool_trees(model, pools) if pools else model
         return Verdict(summary, replace(model, auc=float(ours.mean()), rival_auc=float(theirs.mean())))
     return Verdict(summary)
+
+
+def _with_pool_trees(model: Model, pools: Examples) -> Model:
+    """Unless they foresee the later clicks no better than the prior, which then picks the pages."""
+    earlier = pools.through(model.fitted_through)
+    later = pools.span(len(earlier), len(pools))
+    if len(earlier) < LEAST_CLICKS or not later:
+        return model
+    fitted = replace(model, pool_trees=fit_pools(earlier))
+    ours, theirs = (
+        Ranks(Scorer(model=each).pool_scores(later.features, later.prior) + later.offsets, later.labels, later.sizes)
+        for each in (fitted, model)
+    )
+    return fitted if ours.auc().mean() > theirs.auc().mean() else model
 
 
 def _auc(scorer: Scorer, examples: Examples) -> Doubles:

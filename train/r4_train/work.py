@@ -19,12 +19,15 @@ from r4_rank.registry import ModelRegistry
 from r4_rank.scorer import choose_scorer, scorer_of
 from r4_rank.timeline import Ints
 from r4_rank.visits import Choice, choices
-from r4_train.examples import Examples, examples_of, in_time_order, joined
+from r4_train.examples import Examples, examples_of, in_time_order, joined, pools_of
 from r4_train.promotion import MOST_CLICKS, WINDOW, contest, latest, reason_to_wait
 from r4_train.report import quality
 
 MOST_POOLED_READERS = 500
 _LEAST_CLICK_LIMIT = 10
+
+_Gathered = tuple[Examples, Examples | None]
+"""Visits, and for a crowd their clicks among all candidates."""
 
 
 def train(run: Run) -> Iterable[Outcome]:
@@ -45,52 +48,59 @@ class _Trainer:
 
     def train_for(self, knowledge: Knowledge) -> Outcome:
         settings = self.run.settings
-        examples = self._examples(knowledge)
+        examples, _ = self._examples(knowledge)
         promoted = False
         if not self._crowd:
             promoted, note = self._try(
-                ModelRegistry.personal(settings, knowledge.reader), examples.times, examples.clicks, lambda: examples
+                ModelRegistry.personal(settings, knowledge.reader),
+                examples.times,
+                examples.clicks,
+                lambda: (examples, None),
             )
         elif not (note := self._crowd_note):
             visits = [visit for visits in self._visits_by_reader.values() for visit in visits]
             times, clicks = np.array([(visit.at, sum(visit.chosen)) for visit in visits], np.int64).reshape(-1, 2).T
-            promoted, note = self._try(ModelRegistry.crowd(settings), times, clicks, lambda: self._pooled(knowledge))
+            promoted, note = self._try(ModelRegistry.crowd(settings), times, clicks, lambda: self._everyones(knowledge))
             self._crowd_note = note
         if len(examples):
             scorer = choose_scorer(settings, knowledge.reader, examples.features, self._crowd is not None)
-            knowledge.set_configs({QUALITY_KEY: quality(examples.shown(), scorer, load_quality(knowledge)).to_text()})
+            knowledge.set_configs({QUALITY_KEY: quality(examples, scorer, load_quality(knowledge)).to_text()})
         return Outcome(len(examples), int(promoted), note=note)
 
     def _try(
-        self, registry: ModelRegistry, times: Ints, clicks: Ints, gather: Callable[[], Examples]
+        self, registry: ModelRegistry, times: Ints, clicks: Ints, gather: Callable[[], _Gathered]
     ) -> tuple[bool, str]:
         if wait := reason_to_wait(times, clicks, 0):
             return False, wait
         with registry.locked():
             if not self.run.force and (wait := reason_to_wait(times, clicks, registry.tried_through())):
                 return False, wait
-            examples = latest(gather(), self._click_limit)
+            examples, pools = gather()
+            examples = latest(examples, self._click_limit)
             rival = scorer_of(registry, examples.features)
-            verdict = contest(examples, rival, self.run.started_at)
+            verdict = contest(examples, rival, self.run.started_at, pools and latest(pools, self._click_limit))
             version = registry.record_attempt(int(times.max()), verdict.winner)
         if verdict.winner:
             return True, f"promoted {registry.name(version)}: {verdict.summary}"
         return False, f"kept {rival.name}, as a new LightGBM model was not clearly better: {verdict.summary}"
 
-    def _examples(self, knowledge: Knowledge) -> Examples:
+    def _examples(self, knowledge: Knowledge, with_pools: bool = False) -> _Gathered:
         impressions = knowledge.impressions()
         visits = choices(impressions, self._since)
         history = load_history(knowledge, impressions, knowledge.candidates() if visits else [])
-        return examples_of(history, self._crowd, visits, load_parameters(knowledge))
+        parameters = load_parameters(knowledge)
+        examples = examples_of(history, self._crowd, visits, parameters)
+        return examples, pools_of(history, self._crowd, visits, examples, parameters) if with_pools else None
 
-    def _pooled(self, knowledge: Knowledge) -> Examples:
+    def _everyones(self, knowledge: Knowledge) -> _Gathered:
         counts = Counter({reader: len(visits) for reader, visits in self._visits_by_reader.items() if visits})
         parts = []
         with progress("Gathering readers' visits", min(len(counts), MOST_POOLED_READERS)) as advance:
             for reader, _ in counts.most_common(MOST_POOLED_READERS):
-                parts.append(self._examples(knowledge.as_reader(reader)))
+                parts.append(self._examples(knowledge.as_reader(reader), with_pools=True))
                 advance(1)
-        return in_time_order(joined(parts))
+        examples, pools = (in_time_order(joined(kind)) for kind in zip(*parts, strict=True))
+        return examples, pools
 
     @cached_property
     def _visits_by_reader(self) -> dict[str, list[Choice]]:
