@@ -119,6 +119,7 @@ def test_history_and_stars_are_searched_by_title_source_and_text(either_store, s
     assert visitor.titles("/history") == ["c", "b", "Straße"]
     assert visitor.titles("/starred") == ["b"]
     searches = {"STRASSE": ["Straße"], "paper r&d": ["b"], "学習": ["b"], "blockquote": [], "%": [], "text c.": ["c"]}
+    searches |= {"the paper": ["c", "b", "Straße"], "paper unread": [], "example": []}
     assert {words: visitor.titles("/history", q=words) for words in searches} == searches
     assert visitor.titles("/starred", q="text") == []
 

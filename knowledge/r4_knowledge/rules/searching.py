@@ -1,6 +1,6 @@
 """Searches what has reached one reader: their own suppliers' versions of their articles, and those articles' pages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -20,17 +20,20 @@ _SLOTS = 2**16
 
 def best(scope: Scope, typed: str, limit: int, feed_urls: Collection[str] | None = None) -> list[str]:
     """The reader's articles that hold all that was typed, best first. Call `indexing.catch_up` first."""
-    found = matching(scope, typed, feed_urls=feed_urls)
+    found = matching(scope, words.query(typed), feed_urls=feed_urls)
     # An article may outlive its listing, and is then only theirs who hold it.
     checked = ((batch, origins.of(scope, batch)) for batch in batches(found, min(limit + 20, 1000)))
     return list(islice((entry for batch, theirs in checked for entry in batch if entry in theirs), limit))
 
 
 def matching(
-    scope: Scope, typed: str, among: Collection[str] | None = None, feed_urls: Collection[str] | None = None
+    scope: Scope,
+    phrases: Sequence[words.Phrase],
+    among: Collection[str] | None = None,
+    feed_urls: Collection[str] | None = None,
 ) -> Iterator[str]:
     """Best first. Unless the reader holds all of `among`, some may have left their feeds."""
-    return scoring.best(scope.store, words.query(typed), _visible(scope, among, feed_urls))
+    return scoring.best(scope.store, phrases, _visible(scope, among, feed_urls))
 
 
 def _visible(scope: Scope, among: Collection[str] | None, feed_urls: Collection[str] | None) -> Visible:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from r4_common import words
 from r4_common.envelope import ok
 from r4_common.errors import R4Error
 from r4_common.web_records import SearchPage, Selection, Within
@@ -46,4 +47,4 @@ def _best(scope: Scope, typed: str, within: Within, feed_urls: set[str] | None, 
         return searching.best(scope, typed, limit, feed_urls)
     of_the_feeds = {} if feed_urls is None else {"feed_url": one_of(feed_urls)}
     held = scope.store.values(IMPRESSIONS, "entry", history.selected(scope, within == "starred") | of_the_feeds)
-    return list(islice(searching.matching(scope, typed, held), limit))
+    return list(islice(searching.matching(scope, words.query(typed), held), limit))
