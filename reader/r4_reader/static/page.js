@@ -38,7 +38,8 @@ function patch(node, fresh, ids) {
   for (const gone of [...unused.values()].flat()) {
     if (gone.id === "notice") continue; // the server sends it only once
     // A removed row that is marked so leaves its shell, or its neighbour would slide under the pointer.
-    if (gone.dataset?.lingers !== undefined && !ids.has(gone.id)) gone.inert = true;
+    const hasMoved = gone instanceof Element && [gone, ...gone.querySelectorAll("[data-lingers]")].some(({ id }) => ids.has(id));
+    if (gone.dataset?.lingers !== undefined && !hasMoved) gone.inert = true;
     else gone.remove();
   }
   const wanted = new Set(children);
@@ -65,7 +66,7 @@ setTimeout(keepLive, 1500);
 
 // Leaving a list pins it, so that Back finds the same entries, and the chosen one at the same height.
 function pinList(entry) {
-  if (!frame.dataset.pin || document.querySelector(".story")) return;
+  if (!(frame.dataset.pin || entry) || document.querySelector(".story")) return;
   history.replaceState(entry && { id: entry.id, top: entry.getBoundingClientRect().top }, "", address());
 }
 
