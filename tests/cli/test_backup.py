@@ -47,6 +47,8 @@ def archive(knowledge, settings, command, tmp_path):
         ModelRegistry.personal(settings, "other"),
     ):
         registry.use(1)
+    # A restore indexes what still waits, and a search does so now.
+    assert "About a" in command("search", "about").out
     command("backup", tmp_path / "backup.tar.gz")
     return tmp_path / "backup.tar.gz"
 

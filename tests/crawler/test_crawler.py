@@ -23,9 +23,9 @@ def shortlist(knowledge, web):
     """Makes candidates of links in a feed on `web`, the first with the best score."""
 
     def choose(*urls, feed=f"{web.origin}/feed"):
-        knowledge.subscribe([Subscription(feed)])
-        knowledge.record_polls([Poll(Feed(feed), [FeedItem(url) for url in sorted(urls)])])
-        knowledge.add_candidates(candidates(urls, feed))
+        (followed,) = knowledge.follow([Subscription(feed)])
+        knowledge.record_polls([Poll(Feed(followed.url), [FeedItem(url) for url in sorted(urls)])])
+        knowledge.add_candidates(candidates(urls, followed.url))
 
     return choose
 

@@ -105,6 +105,9 @@ def browser(browsers, variant, token, origin, tmp_path):
         browser.expect("h1", ["Starred"])
         yield browser
         errors = browser.script_errors()
+        # A secure cookie that stayed would keep a later test over plain HTTP from setting its own.
+        browser.open("/sign-in")
+        browser.driver.delete_all_cookies()
         browser.driver.get("about:blank")
     assert not errors
 

@@ -73,7 +73,7 @@ def test_from_an_empty_home_through_reading_to_a_changed_list(tab, web, tmp_path
             tab.get_by_role("link", name="For you").click()
         tab.get_by_role("link", name="Status").click()
         tab.get_by_role("button", name="Run now").click()
-        expect(tab.get_by_text("Running now")).to_be_visible()
+        expect(tab.locator(".heading")).to_contain_text(" now…")
         expect(tab.get_by_role("button", name="Run now")).to_be_enabled(timeout=PATIENCE_MILLISECONDS)
         tab.get_by_role("link", name="For you").click()
 

@@ -217,6 +217,7 @@ def test_search_by_keyboard_and_back_to_the_results(browser, server):
     browser.press("b")
     browser.find(".entry [aria-pressed=true]")
     assert (browser.texts("h1"), browser.texts(TITLES)) == (["Search"], ["b"])
+    browser.until(lambda: browser.run("document.activeElement.matches('.entry')"))
 
 
 def episode(server, *files, **fields):
@@ -267,7 +268,7 @@ def test_an_episode_from_first_click_to_finish(browser, server, files):
     browser.click(TITLES)
     browser.expect(".place", [f"Stopped at {stopped // 60}:{stopped % 60:02}"])
     browser.click("[data-play]", "Resume")
-    browser.until(lambda: stopped < time_of(browser) < stopped + 30)
+    browser.until(lambda: stopped + 1 < time_of(browser) < stopped + 30)
     browser.click("[data-play]", "Pause")
     browser.until(lambda: browser.run("document.querySelector('audio').paused"))
     browser.until(lambda: places(server, id)[""].position, int(time_of(browser)))
@@ -278,6 +279,7 @@ def test_an_episode_from_first_click_to_finish(browser, server, files):
     browser.click("[data-play]", "Resume")
     browser.expect(".place", ["Played"])
     assert browser.run("document.querySelector('audio').playbackRate") == 3
+    assert browser.run("document.querySelector('audio').played.length") > 1, "it jumped, and did not play all between"
     browser.until(lambda: impression_of(server.knowledge, "Episode").finished_at)
     browser.until(lambda: places(server, id)[""].position, 180)
 

@@ -12,7 +12,7 @@ SHOW, FILE, THREAD = "https://show.example/", "https://files.example/e.mp3?a=1&b
 
 
 def delivered(server, visitor):
-    reply = visitor.submit("/settings/outgoing", action="save", per_day=3, back="/settings")
+    reply = visitor.submit("/settings/outgoing", action="open", per_day=3, back="/settings")
     feed = feedparser.parse(server.visitor().get(parsed(reply).get_element_by_id("address").value).content)
     assert not feed.bozo
     return feed.entries

@@ -11,7 +11,7 @@ def test_a_pasted_essay_is_refused_in_words(server, visitor):
     assert "too long" in notice(visitor.submit("/preferences/add", kind="interests", value=essay, back="/interests"))
     offer(server.knowledge, stories("a"))
     opml = {"opml": ("feeds.opml", visitor.get("/feeds.opml").content)}
-    assert "was left out" in notice(visitor.submit("/welcome", files=opml, interests=f"{essay}\ntides"))
+    assert "was not added" in notice(visitor.submit("/welcome", files=opml, interests=f"{essay}\ntides"))
     assert server.knowledge.preferences().interests == ["tides"]
 
 

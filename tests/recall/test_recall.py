@@ -230,7 +230,7 @@ def test_why_gives_the_cause_of_a_drop(knowledge, settings):
     causes = {
         "SUPPORT_LANGUAGE": [entry("danish", language="da")],
         "SUPPORT_TIMELINESS": [entry("old", age=3 * DAY)],
-        "usable vector": [
+        "could not be judged": [
             *(entry("short", dimension=8), entry("none", embedding=b""), entry("odd", embedding=b"abc")),
             *(entry("zero", embedding=bytes(64)), entry("nan", embedding=nan)),
         ],
@@ -351,7 +351,7 @@ def test_a_profile_of_another_length_is_an_error_that_leaves_the_result_alone(kn
 
 def test_one_source_draws_on_several_feed_names(knowledge, settings):
     for name in ("news", "tech", "sport"):
-        write_package(settings, [entry(name), entry("in all")], channel=Channel("acme", name))
+        write_package(settings, [entry(name), entry("in all")], channel=Channel("acme", name), model="bert_v3")
     report = run("recall", configured(knowledge, SYNC_PROVIDER="acme", SYNC_FEED_NAME="news,tech"))
     assert sorted(each.url for each in recalled(knowledge)) == [url("in all"), url("news"), url("tech")]
     assert (report.came_in, report.went_out) == (3, 3)

@@ -273,6 +273,8 @@ class Browser:
         actions.move_to_element(element).click().pause(seconds_apart).click().perform()
 
     def press(self, *keys):
+        # A page shows before its script listens.
+        self.until(lambda: self.run("document.readyState"), "complete")
         webdriver.ActionChains(self.driver).send_keys(*keys).perform()
 
     def script_errors(self):

@@ -179,4 +179,11 @@ def _is_token(row):
 
 
 def _lasting(row):
-    return {name: value for name, value in sorted(row.items()) if name != "integer_id"}
+    lasting = {name: value for name, value in sorted(row.items()) if name != "integer_id"}
+    if "packaged_for" in row:
+        # Listings are numbered as their feeds happen to answer.
+        lasting["number"] = row["number"] > 0
+    if row.get("key") == "r4_list_basis":
+        # It ends in a random name for the ranking.
+        lasting["value"] = json.loads(row["value"])[:-1]
+    return lasting

@@ -263,7 +263,7 @@ def test_a_released_home_keeps_its_articles_and_gains_those_that_it_lost(web, kn
     knowledge.record_polls([Poll(Feed(feed), stored)])
     knowledge.give_feedback(Feedback(each.url, action) for each in stored for action in ("finish", "star"))
     with open_store(settings) as store, store.transaction():
-        STEPS[3].move(store)
+        STEPS[3].move(store, settings)
 
     episodes = (item(f"Episode {number}", "/show", f"e{number}", 24 * (9 - number)) for number in (3, 2, 1))
     tags = item("Never use <br> twice", "/tags?ref=rss", "t", description="Words")
