@@ -7,17 +7,21 @@ from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer
 
+from r4_common.vectors import Floats
 from r4_embedding.encoder_int8 import CONVENTIONS, GRAPH, PROBES, TOKENIZER, WORDS
 from r4_embedding.encoder_plain import PlainRuntime
+from r4_embedding.reference_texts import REFERENCE_TEXTS
 
 _FUSED = "com.microsoft"
 # Seven bits: with eight, the products overflow on x86 processors that lack VNNI.
 _LARGEST_WEIGHT = 63
+_LEAST_PEAK = 0.1
 _PROBE_TEXTS = (
     "Council votes to close the old bridge. Repairs would cost more than a new crossing, engineers said on Monday.",
     "Late goal sends United into the cup final",
@@ -51,7 +55,9 @@ def export(plain: PlainRuntime, folder: Path) -> None:
     transformer, pooling = _modules(model)
     bert = transformer.auto_model
     np.save(folder / WORDS, bert.embeddings.word_embeddings.weight.detach().half().numpy())
-    onnx.save(_layers(bert, pooling.pooling_mode), folder / GRAPH)
+    # Centring magnifies rounding errors. Other copies go on giving the very vectors that are stored.
+    peaks = _input_peaks(plain, bert) if plain.conventions.common else {}
+    onnx.save(_layers(bert, pooling.pooling_mode, peaks), folder / GRAPH)
 
     tokenizer = Tokenizer.from_str(model.tokenizer.backend_tokenizer.to_str())
     tokenizer.no_padding()
@@ -64,6 +70,21 @@ def export(plain: PlainRuntime, folder: Path) -> None:
     (folder / CONVENTIONS).write_text(json.dumps(asdict(plain.conventions)))
 
 
+def _input_peaks(plain: PlainRuntime, bert: Any) -> dict[Any, Floats]:
+    """The largest value that each input of each linear layer takes on the reference texts."""
+    peaks: dict[Any, Floats] = {}
+
+    def note(layer: Any, inputs: Any) -> None:
+        peaks[layer] = np.maximum(peaks.get(layer, _LEAST_PEAK), _values(inputs[0].abs().amax(dim=(0, 1))))
+
+    layers = (module for module in bert.encoder.modules() if isinstance(module, torch.nn.Linear))
+    hooks = [layer.register_forward_pre_hook(note) for layer in layers]
+    plain.embed(list(REFERENCE_TEXTS), plain.conventions.document_prefix)
+    for hook in hooks:
+        hook.remove()
+    return peaks
+
+
 def _modules(model: SentenceTransformer) -> tuple[Any, Any]:
     return model[0], model[1]
 
@@ -73,7 +94,8 @@ def _values(parameter: Any) -> NDArray[np.float32]:
 
 
 class _Graph:
-    def __init__(self) -> None:
+    def __init__(self, peaks: dict[Any, Floats]) -> None:
+        self._peaks = peaks
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
@@ -86,6 +108,10 @@ class _Graph:
 
     def linear(self, source: str, layer: Any) -> str:
         weights = _values(layer.weight).T
+        if layer in self._peaks:
+            # As in SmoothQuant: a few large inputs would take up the eight bits, so the weights bear part of them.
+            shift = np.sqrt(self._peaks[layer])
+            source, weights = self.add("Mul", source, 1 / shift), weights * shift[:, np.newaxis]
         scales = np.maximum(np.abs(weights).max(axis=0), 1e-12) / _LARGEST_WEIGHT
         rounded = np.round(weights / scales).astype(np.int8)
         return self.add("DynamicQuantizeMatMul", source, rounded, scales, "", _values(layer.bias), domain=_FUSED)
@@ -99,8 +125,8 @@ class _Graph:
         return self.constants[-1].name
 
 
-def _layers(bert: Any, pooling: str) -> onnx.ModelProto:
-    graph, start, width = _Graph(), bert.embeddings, bert.config.hidden_size
+def _layers(bert: Any, pooling: str, peaks: dict[Any, Floats]) -> onnx.ModelProto:
+    graph, start, width = _Graph(peaks), bert.embeddings, bert.config.hidden_size
     # RoBERTa numbers its places from just after the padding token's number.
     first_place = 0 if bert.config.model_type == "bert" else start.padding_idx + 1
     places = _values(start.position_embeddings.weight)[first_place:] + _values(start.token_type_embeddings.weight)[0]

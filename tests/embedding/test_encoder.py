@@ -92,7 +92,7 @@ def cache(tmp_path):
 def test_the_default_encoder_agrees_with_the_original_and_spans_languages():
     fast = load(DEFAULT_ENCODER)
     assert fast.runtime.name == "int8 on cpu"
-    assert cosines(fast, load(DEFAULT_ENCODER, R4_PLAIN_ENCODER="true")).mean() >= 0.98
+    assert cosines(fast, load(DEFAULT_ENCODER, R4_PLAIN_ENCODER="true")).mean() >= 0.99
     vectors = fast.encode(TEXTS)
     assert vectors.shape == (5, 384) and vectors.dtype == np.float32
     assert np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
