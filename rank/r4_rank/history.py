@@ -19,7 +19,7 @@ _ACTS_PER_ARTICLE = 3
 _READS_LOOKED_UP = 50
 WHOLE_LOOK = 1000
 # A reader who opened nothing may not have been looking for anything to read.
-_IDLE_LOOK = 0.1
+_IDLE_LOOK = 0.2
 # More reads in one second were marked together, and their time says nothing.
 _MOST_READS_AT_ONCE = 10
 

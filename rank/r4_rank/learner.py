@@ -12,7 +12,7 @@ from r4_rank.crowd import Crowd
 from r4_rank.features import Features, features_of_visits
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
-from r4_rank.prior import DEFAULTS, DEVIATIONS, Weights, bounded, fixed_part, signals
+from r4_rank.prior import BOUNDS, DEFAULTS, DEVIATIONS, Weights, fixed_part, signals
 from r4_rank.rivals import supposed_visit
 from r4_rank.visits import Choice, offsets_of
 
@@ -57,7 +57,7 @@ class Learner:
             return DEFAULTS
         doubt = _VISITS_THAT_HALVE_SUPPOSED / (_VISITS_THAT_HALVE_SUPPOSED + len(shown))
         trust = np.repeat([1.0, doubt], [len(shown), len(supposed)])
-        return bounded(_posterior_mode([each.table for each in shown + supposed], trust))
+        return _posterior_mode([each.table for each in shown + supposed], trust)
 
 
 def current_weights(history: History, crowd: Crowd | None, moment: int, parameters: Parameters) -> Weights:
@@ -94,7 +94,7 @@ def _first_kept(sizes: list[int]) -> int:
 
 
 def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles) -> Weights:
-    """By Newton's method, in units of the prior's deviations. `trust` is what each visit counts for."""
+    """By Newton's method within the bounds, in units of the prior's deviations. `trust` is what each visit counts for."""
     table, sizes = np.concatenate(tables, dtype=np.float64), np.array([len(each) for each in tables])
     starts = np.cumsum(sizes) - sizes
     x, at_defaults = table[:, :-2] * DEVIATIONS, table[:, :-2] @ DEFAULTS + table[:, -2]
@@ -110,16 +110,18 @@ def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles) -> Weight
         totals = np.add.reduceat(odds, starts)
         return float(mass @ np.log(totals) - chosen @ scores + shift @ shift / 2), odds / np.repeat(totals, sizes)
 
-    shift = np.zeros(len(DEFAULTS))
+    shift, (least, most) = np.zeros(len(DEFAULTS)), (BOUNDS - DEFAULTS) / DEVIATIONS
     loss, chances = loss_and_chances(shift)
     for _ in range(_MOST_STEPS):
         expected, means = chances * np.repeat(mass, sizes), np.add.reduceat(x * chances[:, None], starts)
         gradient = (expected - chosen) @ x + shift
         curvature = (x.T * expected) @ x - (means.T * mass) @ means + np.eye(len(shift))
-        step = np.linalg.solve(curvature, gradient)
+        free = np.flatnonzero(np.where(gradient > 0, shift > least, shift < most))
+        step = np.zeros(len(shift))
+        step[free] = np.linalg.solve(curvature[np.ix_(free, free)], gradient[free])
         if step @ gradient < _CLOSE_ENOUGH:
             break
-        while (tried := loss_and_chances(shift - step))[0] > loss:
+        while (tried := loss_and_chances(np.clip(shift - step, least, most)))[0] > loss:
             step /= 2
-        shift, (loss, chances) = shift - step, tried
+        shift, (loss, chances) = np.clip(shift - step, least, most), tried
     return np.asarray(DEFAULTS + DEVIATIONS * shift)

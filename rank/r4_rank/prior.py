@@ -27,6 +27,7 @@ class Signal(NamedTuple):
     value: Callable[[Features], Floats]
     least: float = -np.inf
     most: float = np.inf
+    """Whatever a few clicks suggest, reading more of a kind never brings less of it."""
 
 
 def _age_between(first_hour: float, last_hour: float) -> Callable[[Features], Floats]:
@@ -50,7 +51,7 @@ def _crowds(name: str) -> Callable[[Features], Floats]:
 
 SIGNALS = {
     # What is offered only for being new is clicked least, and that must not keep the newest off the page.
-    "first_hours": Signal("age", -0.05, 1.2, _age_between(0, 3), most=0.5),
+    "first_hours": Signal("age", -0.05, 1.2, _age_between(0, 3), most=0.3),
     "first_half_day": Signal("age", -0.1, 0.3, _age_between(3, 12)),
     "first_days": Signal("age", -0.8, 0.4, _age_between(12, 48)),
     "later_days": Signal("age", -1.0, 0.5, _age_between(48, np.inf)),
@@ -65,7 +66,8 @@ SIGNALS = {
     "feed_clicks": Signal("habit", 0.5, 0.15, lambda f: f["feed_click_lift"], least=0),
     "tags": Signal("habit", 0.55, 0.15, lambda f: f["tag_lift"], least=0),
     "tag_clicks": Signal("habit", 0.25, 0.15, lambda f: f["tag_click_lift"], least=0),
-    "looks": Signal("skips", -0.4, 0.3, lambda f: np.log1p(f["looks"]), most=0),
+    "looks": Signal("skips", -0.3, 0.3, lambda f: np.log1p(f["looks"]), most=0),
+    "looks_again": Signal("skips", -0.3, 0.2, lambda f: np.log(np.maximum(f["skips"], 1)), most=0),
     "recent_looks": Signal("skips", -1.0, 0.5, lambda f: np.log1p(f["looks_hour"]), most=0),
     "was_read": Signal("skips", -0.8, 0.5, lambda f: f["was_read"]),
     "crowd_now": Signal("crowd", 0.25, 0.3, _crowds("crowd_opens_1h"), least=0),
@@ -73,17 +75,12 @@ SIGNALS = {
 }
 DEFAULTS: Weights = np.array([signal.default for signal in SIGNALS.values()])
 DEVIATIONS: Weights = np.array([signal.deviation for signal in SIGNALS.values()])
-_BOUNDS = np.array([(signal.least, signal.most) for signal in SIGNALS.values()]).T
+BOUNDS = np.array([(signal.least, signal.most) for signal in SIGNALS.values()]).T
 _CAUSES = np.array([signal.cause for signal in SIGNALS.values()])
 
 
 def signals(features: Features) -> Floats:
     return np.column_stack([signal.value(features) for signal in SIGNALS.values()])
-
-
-def bounded(weights: Weights) -> Weights:
-    """Whatever a few clicks suggest, reading more of a kind never brings less of it."""
-    return np.asarray(np.clip(weights, *_BOUNDS))
 
 
 def fixed_part(features: Features) -> Floats:

@@ -40,10 +40,10 @@ def granted(scores: Floats, features: Features) -> Floats:
 
 
 def is_ignored(history: History, feeds: Ints, moment: int) -> NDArray[np.bool_]:
-    """Several of the feed's posts were there through the reader's latest reading, and none was ever opened."""
+    """The feed was there through the reader's latest reading, and none of its several posts was ever opened."""
     times = history.liked.times[history.liked.latest(moment, _READS_THAT_IGNORE)]
     if len(times) < _READS_THAT_IGNORE:
         return np.zeros(len(feeds), bool)
-    offered = history.catalog.arrivals.count(feeds, np.full(len(feeds), times[0] + 1))
+    at_first, at_last = (history.catalog.arrivals.count(feeds, np.full(len(feeds), at + 1)) for at in times[[0, -1]])
     is_read = history.reads.by_feed.count(feeds, np.full(len(feeds), moment)) > 0
-    return np.asarray((offered >= _POSTS_IGNORED) & ~is_read)
+    return np.asarray((at_first > 0) & (at_last >= _POSTS_IGNORED) & ~is_read)

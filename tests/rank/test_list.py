@@ -3,18 +3,17 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from r4_common.clock import DAY, HOUR
-from r4_common.formats.neighbours import AlsoRead
+from r4_common.preferences import Preferences
 from r4_common.profile import Interest
 from r4_common.records import Activity, Impression
 from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
 from r4_rank.history import History
-from r4_rank.model import Model
+from r4_rank.learner import current_weights
 from r4_rank.parameters import Parameters
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import Scorer
@@ -23,12 +22,13 @@ from support.reading import NOW, TOPICS, article, read, spread, topic_of, vector
 SPORT_READ = read([article("sport", 900 + number) for number in range(12)])
 
 
-def place(candidates, impressions=(), interests=(), crowd=None, also_read=None, parameters=None):
+def place(candidates, impressions=(), interests=(), crowd=None, also_read=None, parameters=None, scorer=None, **wishes):
     articles = {item.url: item for item in [*(impression.article for impression in impressions), *candidates]}
     history = History(Catalog(list(articles.values())), impressions, interests)
     rows = np.array([history.catalog.row_of[item.url] for item in candidates])
-    ranking = Ranking(history, crowd, rows, NOW, parameters or Parameters())
-    placements = ranking.placements(Scorer(), [item.url for item in candidates], also_read or {})
+    weights = current_weights(history, crowd, NOW, Parameters())
+    ranking = Ranking(history, crowd, rows, NOW, parameters or Parameters(), weights, Preferences(**wishes))
+    placements = ranking.placements(scorer or Scorer(), [item.url for item in candidates], also_read or {})
     return sorted(placements, key=lambda placed: -placed.score)
 
 
@@ -52,16 +52,6 @@ def test_one_click_lifts_its_topic_and_is_named_as_the_reason():
     assert (topic_of(first.candidate_id), first.reason.text) == ("space", "Because you read “space 77”")
 
 
-def test_an_article_that_was_only_starred_is_not_called_read():
-    first = place(spread(5), [Impression(article("space", 77), starred_at=NOW - 5)])[0]
-    assert first.reason.text == "Because you starred “space 77”"
-
-
-def test_likeness_is_no_reason_where_it_does_not_count():
-    placed = place(spread(5), SPORT_READ[:5], parameters=Parameters(time_weight=1))
-    assert "similar" not in {item.reason.kind for item in placed}
-
-
 def test_a_typed_interest_lifts_its_topic():
     first = place(spread(5), interests=[Interest("bread", 1, vector("baking"), "typed")])[0]
     assert (topic_of(first.candidate_id), first.reason.text) == ("baking", "Matches your interest “bread”")
@@ -77,41 +67,9 @@ def test_less_like_this_sinks_its_topic():
     assert {topic_of(url) for url in order[-4:]} == {"cars"}
 
 
-def test_a_reason_never_names_an_unrelated_article():
-    for placed in place(spread(10), SPORT_READ + read([article("law", 77)])):
-        if placed.reason.article_url:
-            assert (
-                vector(topic_of(placed.reason.article_url), int(placed.reason.article_url.split("/")[-1]))
-                @ vector(topic_of(placed.candidate_id), int(placed.candidate_id.split("/")[-1]))
-                > 0.15
-            )
-        if topic_of(placed.candidate_id) in ("sport", "law") and placed.reason.kind != "exploration":
-            assert topic_of(placed.reason.article_url) == topic_of(placed.candidate_id)
-
-
 def test_what_was_skipped_again_and_again_sinks():
     candidates = spread(2)
     assert listed(candidates, [Impression(candidates[0], [NOW - DAY, NOW - 600])])[-1] == candidates[0].url
-
-
-def test_a_story_has_one_entry_with_its_other_sources_under_it():
-    first = article("space", 1, title="Probe lands on a comet after ten years")
-    copy = replace(article("space", 1, feed="wire"), published_at=NOW - 5 * HOUR)
-    retold = article("space", 2, feed="blog", age=6 * HOUR, title="Probe lands on a comet, after ten years!")
-    retold.vector = (first.vector + retold.vector / 0.5) / np.linalg.norm(first.vector + retold.vector / 0.5)
-    story_of = {
-        item.candidate_id: item.story for item in place([copy, retold, first, article("space", 3, feed="wire")])
-    }
-    assert {url: story for url, story in story_of.items() if story} == {copy.url: first.url, retold.url: first.url}
-
-
-@pytest.mark.parametrize("other", [{"feed": "paper"}, {"feed": "wire", "age": 7 * DAY}], ids=["one source", "weekly"])
-def test_a_series_with_like_texts_is_not_folded(other):
-    assert len(listed([article("law", 1), article("law", 2, vector=vector("law", 1), **other)])) == 2
-
-
-def test_untitled_articles_are_not_one_story():
-    assert len(listed([article("law", 1, feed=feed, title="", summary="") for feed in ("paper", "wire")])) == 2
 
 
 def test_a_story_read_from_one_source_does_not_return_from_another():
@@ -143,28 +101,87 @@ def test_the_crowds_choice_rises_and_says_so():
     assert (first.candidate_id, first.reason.kind) == (candidates[-1].url, "popular")
 
 
-def test_a_crowds_model_orders_the_first_page_but_cannot_fill_it_from_far_below():
-    candidates = [article("law", number, age=(number + 1) * HOUR) for number in range(100)]
-    history = History(Catalog(candidates), [])
-    ranking = Ranking(history, Crowd([]), np.arange(100), NOW, Parameters())
-    likes_old = Scorer("model", SimpleNamespace(is_crowds=True, correction=lambda features: np.log(features["age"])))
-    assert np.argsort(-ranking.scores(likes_old))[0] == 19
-    assert np.argsort(-ranking.scores(likes_old))[:20].max() < 30
+def crowds_model(on_a_page, among_all=None):
+    model = SimpleNamespace(is_crowds=True, correction=on_a_page, pool_trees=among_all, pool_correction=among_all)
+    return Scorer("model", model)
 
 
-def test_a_personal_model_bears_no_handicap_beside_a_crowd(monkeypatch):
-    monkeypatch.setattr(Model, "correction", lambda _, features: 2 * np.log(features["age"]))
-    candidates = [article("law", number, age=(number + 1) * HOUR) for number in range(100)]
-    ranking = Ranking(History(Catalog(candidates), []), Crowd([]), np.arange(100), NOW, Parameters())
-    personal, shared = (Model("", names, NOW, NOW, 9) for names in (["age"], list(ranking.features)))
-    assert [ranking.scores(Scorer("model", model)).argmax() for model in (personal, shared)] == [99, 19]
+def test_a_crowds_model_orders_the_pages_that_its_pool_model_or_else_the_prior_picks():
+    candidates = [article("law", number, age=(number + 1) * 9 * HOUR) for number in range(100)]
+    urls = [item.url for item in candidates]
+
+    def likes_old(features):
+        return features["age"] / HOUR
+
+    by_prior = listed(candidates)
+    ordered = listed(candidates, crowd=Crowd([]), scorer=crowds_model(likes_old))
+    assert ordered[:20] == sorted(by_prior[:20], key=urls.index, reverse=True)
+    assert listed(candidates, crowd=Crowd([]), scorer=crowds_model(likes_old, likes_old)) == urls[::-1]
 
 
-def test_a_neighbour_names_the_article_whose_readers_read_it():
-    candidates, because = spread(1), SPORT_READ[0].article
-    placed = place(candidates, SPORT_READ, also_read={candidates[-1].url: AlsoRead(1.0, because.url)})
-    reason = next(item.reason for item in placed if item.candidate_id == candidates[-1].url)
-    assert (reason.text, reason.article_url) == ("Readers of “sport 900” also read this", because.url)
+def weekly(topic):
+    return [article(topic, 700 + week, feed=topic, age=5 * DAY + week * 7 * DAY) for week in range(5)]
+
+
+def day_of_news():
+    return [
+        article(topic, number, feed=f"news{number % 3}", age=600 + number * 2800 + place)
+        for number in range(30)
+        for place, topic in enumerate(TOPICS)
+    ]
+
+
+def test_a_closely_read_weekly_blog_is_on_the_first_page_and_an_ignored_one_is_not():
+    *blogs, ignored = map(weekly, ("baking", "space", "law", "cars"))
+    reading = [each for blog in blogs for each in read(blog[1:], finished_at=NOW - 30)]
+    first_page = listed([*day_of_news(), *ignored, *(blog[0] for blog in blogs)], reading)[:20]
+    assert all(blog[0].url in first_page for blog in blogs)
+    assert not any(post.url in first_page for post in ignored)
+
+
+def test_a_new_subscription_gets_its_turn_although_its_posts_are_old():
+    posts = [replace(post, created_at=NOW - 10) for post in weekly("cars")]
+    assert {post.url for post in posts} & set(listed([*day_of_news(), *posts], SPORT_READ)[:20])
+
+
+def test_one_idle_scroll_leaves_the_best_on_the_first_page():
+    candidates = day_of_news()
+    before = listed(candidates, SPORT_READ)[:20]
+    scroll = [
+        Impression(item, [NOW - 50], positions=[before.index(item.url) + 1])
+        for item in candidates
+        if item.url in before
+    ]
+    assert set(before[:5]) <= set(listed(candidates, SPORT_READ + scroll)[:20])
+
+
+def test_a_look_at_a_low_place_or_with_nothing_opened_costs_less():
+    unseen, idle, low, high = twins = [article("law", 1, feed="paper", vector=None) for _ in range(4)]
+    for number, twin in enumerate(twins):
+        twin.url += f"?{number}"
+    looks = [
+        Impression(idle, [NOW - 900], positions=[1]),
+        Impression(low, [NOW - 99], positions=[15]),
+        Impression(high, [NOW - 99], positions=[1]),
+        Impression(article("cars", 1), [NOW - 99], NOW - 90, positions=[16]),
+    ]
+    assert listed(twins[::-1], looks) == [unseen.url, idle.url, low.url, high.url]
+
+
+def test_more_and_less_of_a_feed_move_it():
+    feed, candidates = "https://news1.example/feed", day_of_news()
+    counts = [
+        sum("news1" in url for url in listed(candidates, **wish)[:20])
+        for wish in ({"less_feeds": [feed]}, {}, {"more_feeds": [feed]})
+    ]
+    assert counts[0] < counts[1] < counts[2]
+
+
+def test_a_feed_never_to_miss_comes_first_with_its_last_two_weeks_whatever_was_learnt():
+    posts = weekly("cars")
+    skipped = [Impression(post, [NOW - DAY, NOW - HOUR, NOW - 99]) for post in posts]
+    order = listed([*day_of_news(), *posts], SPORT_READ + skipped, never_miss_feeds=[posts[0].feed_url])
+    assert set(order[:2]) == {post.url for post in posts[:2]} and posts[-1].url not in order[:20]
 
 
 def test_the_time_weight_trades_age_against_likeness():

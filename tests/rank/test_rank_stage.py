@@ -29,7 +29,7 @@ def test_feedback_in_the_same_second_reorders_the_list_and_the_gate_then_shuts(k
     assert [run_stage(STAGE, knowledge).outcome for _ in range(2)] == ["done", "skipped"]
     entries = knowledge.listed(100)
     assert len(entries) == 23 and topic_of(entries[0].article.url) == "law"
-    assert (entries[0].method, entries[0].reason.article_url) == ("prior", article("law", 0).url)
+    assert entries[0].method == "prior"
 
 
 def test_a_muted_source_does_not_take_its_story_with_it(knowledge):

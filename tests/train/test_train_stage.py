@@ -215,9 +215,21 @@ def test_several_readers_share_one_model_which_serves_a_newcomer(knowledge):
     assert method(newcomer)[0] == "crowd model 1"
 
 
-def test_a_model_stored_by_the_first_release_still_ranks(knowledge, registry):
+def test_a_crowds_pool_model_learns_what_no_page_could_tell(knowledge):
+    """No page held the newest articles, which the prior would put first."""
+    unread = [article("law", 5000 + n, feed="spam", age=n * 600, keywords=["spam"]) for n in range(400)]
+    for name in ("ann", "bo", "cy", "di", "ed"):
+        browse(knowledge.as_reader(name), 36, oldest, first=364)
+        offer(knowledge.as_reader(name), unread)
+    assert "promoted crowd model 1" in train(knowledge)
+    assert ModelRegistry.crowd(knowledge.settings).load(1).pool_trees
+
+
+def test_a_model_stored_by_the_first_release_opens_and_is_retired_by_name(knowledge, registry, monkeypatch):
     """It was fitted on `browse(knowledge, 48, oldest)`."""
     shutil.copytree(Path(__file__).with_name("stored"), registry.folder)
     offer(knowledge, [article(topic, 1, age=hours * HOUR) for hours, topic in enumerate(TOPICS, 1)])
-    assert method(knowledge)[0] == "personal model 1"
-    assert knowledge.listed(1)[0].article.published_at <= NOW - 6 * HOUR
+    name, summary = method(knowledge)
+    assert name == "prior" and "personal model 1 is retired" in summary
+    monkeypatch.setattr("r4_rank.model.RECIPE", 1)
+    assert registry.load(1).clicks > 24
