@@ -14,7 +14,7 @@ from r4_train.metrics import Doubles
 # More of these can only ever count for an article, or only against it, whatever a few clicks suggest.
 _DIRECTIONS = {"stated": 1, "disliked": -1, "feed_refusals": -1}
 _LEAST_CURVATURE = 1e-3
-_SIZE_OF_A_POOL_MODEL = 0.7
+_SIZE_OF_A_POOL_MODEL = 0.6
 _ROWS_PER_THREAD = 50_000
 
 
@@ -36,12 +36,12 @@ def _trees(examples: Examples, greatest_size: float) -> str:
     size = float(np.clip(math.log10(examples.labels.sum() / 50) / 2.3, 0, greatest_size))
     settings = {
         "objective": _choice_loss(examples),
-        "learning_rate": 0.15 - 0.05 * size,
+        "learning_rate": 0.15,
         "num_leaves": round(4 * 10 ** (size**2)),
         "min_data_in_leaf": round(20 + 30 * size),
         "feature_fraction": 0.5 - 0.2 * size,
         "lambda_l2": 20 + 30 * size,
-        "extra_trees": size < 0.7,
+        "extra_trees": True,
         "max_bin": 63,
         "monotone_constraints": [_DIRECTIONS.get(name, 0) for name in names],
         "feature_pre_filter": False,
@@ -52,7 +52,7 @@ def _trees(examples: Examples, greatest_size: float) -> str:
     }
     matrix = np.column_stack([examples.features[name] for name in names])
     data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior + examples.offsets, feature_name=names)
-    booster = lightgbm.train(settings, data, round(50 * 4.4 ** (size**2)))
+    booster = lightgbm.train(settings, data, round(50 * 7 ** (size**2)))
     return booster.model_to_string()
 
 
