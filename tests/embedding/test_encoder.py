@@ -117,8 +117,8 @@ def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(k
     assert np.array_equal(load_profile(knowledge).interests[0].vector, whole.encode_queries(["Astronomie"])[0])
 
 
-def test_with_e5_astronomy_and_sourdough_stay_two_interests_and_a_typed_one_is_a_query():
-    settings = settings_of("intfloat/e5-small-v2")
+def test_with_e5_astronomy_and_sourdough_stay_two_interests_and_a_typed_one_is_a_query(home):
+    settings = settings_of("intfloat/e5-small-v2", R4_HOME=str(home))
     sky = [
         "Webb telescope spots the most distant galaxy yet",
         "A black hole at the centre of a galaxy is caught shredding a star",
