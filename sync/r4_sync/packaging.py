@@ -11,6 +11,7 @@ from r4_common.knowledge import Knowledge
 from r4_common.records import Article
 from r4_common.storage import SET_ASIDE
 from r4_embedding import encoder as encoding
+from r4_embedding.feed_texts import feed_texts
 from r4_protobuf_entity.entry_pb2 import Entry
 
 ENTRIES_PER_PACKAGE = 500
@@ -25,11 +26,7 @@ def package_articles(knowledge: Knowledge, expected: int) -> tuple[int, int]:
     with progress("Embedding articles", expected or None) as advance:
         while articles := knowledge.unpackaged(ENTRIES_PER_PACKAGE):
             vector_of = {article.url: article.vector for article in articles if article.vector is not None}
-            text_of = {
-                article.url: encoding.article_text(article.title, article.summary)
-                for article in articles
-                if article.url not in vector_of
-            }
+            text_of = feed_texts((article for article in articles if article.url not in vector_of), settings)
             if text_of:
                 fresh = dict(zip(text_of, encoder().encode(list(text_of.values())), strict=True))
                 knowledge.save_vectors("feed", fresh)

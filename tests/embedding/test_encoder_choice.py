@@ -7,9 +7,10 @@ import pytest
 
 from r4_common import clock
 from r4_common.encoders import is_centred
+from r4_common.knowledge import connect
 from r4_common.profile import load_profile
 from r4_common.settings import Settings
-from support.knowledge import in_process
+from support.knowledge import in_process, live_server
 from support.small_world import publish, use_word_encoder
 
 PROVIDER = {"provider": "p", "feedName": "news", "feedProvider": {"url": "f"}, "entryProvider": {"url": "e"}}
@@ -67,6 +68,14 @@ def test_a_model_that_is_now_centred_encodes_everything_again_under_a_new_name(r
 @pytest.mark.parametrize("variables", [{"R4_SYNC_PROVIDERS": json.dumps([PROVIDER])}, {"SYNC_PROVIDER": "p"}])
 def test_a_providers_packages_get_an_encoder_that_they_offer(variables, home):
     assert Settings.from_environment({"R4_HOME": str(home), **variables}).model_name == "bert_v3"
+
+
+@pytest.mark.parametrize("name", ["bert_v3", "granite_v1"])
+def test_a_server_tells_a_client_on_another_machine_which_default_it_keeps(name, home, tmp_path):
+    (home / "juicefs/entry/local/subscriptions" / name).mkdir(parents=True)
+    with live_server(Settings.from_environment()) as origin:
+        elsewhere = Settings.from_environment({"R4_HOME": str(tmp_path / "laptop"), "KNOWLEDGE_BASE_API_URL": origin})
+        assert connect(elsewhere).settings.model_name == name
 
 
 def test_a_client_without_the_packages_follows_its_server_unless_it_was_told_otherwise(settings):

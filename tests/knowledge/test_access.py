@@ -72,7 +72,7 @@ def test_a_readers_token_cannot_fetch_another_readers_article_by_id(guarded):
     entry = guarded.post("/knowledge/entry/", json=posted, headers=SERVICE | {"X-Bfl-User": "second"}).json()["data"][0]
     assert guarded.get(f"/knowledge/entry/{entry['id']}", headers=READER).status_code == 404
     assert guarded.post(f"/knowledge/impression/fire/r4/{entry['id']}", headers=READER).status_code == 404
-    assert guarded.get("/knowledge/v1/hello", headers=READER).json()["data"] == {"reader": "first"}
+    assert guarded.get("/knowledge/v1/hello", headers=READER).json()["data"]["reader"] == "first"
 
 
 def test_open_access_serves_old_clients_under_any_name(home):

@@ -76,7 +76,7 @@ def test_a_reader_replaces_their_token_and_stays_signed_in(either_store, shared)
         shared.visitor().get("/knowledge/v1/hello", headers={"Authorization": f"Bearer {token}"}).json().get("data")
         for token in (ANN, first, second, operators)
     ]
-    assert greetings == [None, None, {"reader": "ann"}, {"reader": "default"}]
+    assert [each and each["reader"] for each in greetings] == [None, None, "ann", "default"]
     assert second not in here.get("/settings").text
 
 

@@ -84,7 +84,7 @@ def test_apps_and_the_api_pass_the_proxy_with_a_token_made_in_settings(origins):
         assert "Sign out" not in text(ann.page("/settings"))
         token = parsed(ann.submit("/settings/token", once="1")).get_element_by_id("token").value
         hello = app.get("/knowledge/v1/hello", headers={"Authorization": f"Bearer {token}"})
-        assert hello.json()["data"] == {"reader": "ann"}
+        assert hello.json()["data"]["reader"] == "ann"
         assert "Auth=" in app.post("/accounts/ClientLogin", data={"Email": "ann", "Passwd": token}).text
         for path in ("/settings", "/knowledge/v1/hello", "/reader/api/0/user-info"):
             assert app.get(path, headers=AS_THE_PROXY).status_code == 401

@@ -61,6 +61,15 @@ def test_without_feeds_it_says_what_to_do(sync):
     assert "r4 feeds add" in report.summary
 
 
+def test_a_feeds_footer_is_not_encoded(web, knowledge, settings, sync, encoder):
+    drinks = ("tea", "coffee", "cocoa")
+    footed = [item(name, description=f"Hot {name}. The post About {name} appeared first on Paper.") for name in drinks]
+    follow(knowledge, web.add_feed("/feed", footed))
+    sync(NOW)
+    assert sorted(encoder.texts) == sorted(f"About {name}. Hot {name}." for name in drinks)
+    assert not undeclared_files(settings)
+
+
 def test_articles_land_in_the_contracts_layout(web, knowledge, settings, sync):
     url = web.add_feed("/feed", [item("tea", pubDate=formatdate(NOW - 200 * DAY), author="Ann", category="drink")])
     follow(knowledge, url)

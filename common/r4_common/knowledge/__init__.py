@@ -35,6 +35,8 @@ def connect(settings: Settings, reader: str | None = None, transport: httpx.Base
         if refusal.status in (401, 403):
             raise
         hello = None
+    if not transport:
+        settings = settings.beside_server(hello.get("encoder") if isinstance(hello, dict) else None)
     if isinstance(hello, dict) and "reader" in hello:
         return NativeKnowledge(connection.as_user(hello["reader"]), settings, hello["reader"])
     return UpstreamKnowledge(connection, settings, reader or settings.default_reader)

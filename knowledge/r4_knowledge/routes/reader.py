@@ -16,8 +16,8 @@ router = APIRouter()
 
 @router.get("/hello")
 async def hello(caller: ReaderScope) -> Response:
-    """Tells a client that this is R4's own server, and which reader it speaks for."""
-    return ok({"reader": caller.reader})
+    """Tells a client that this is R4's own server, which reader it speaks for, and which encoder it uses."""
+    return ok({"reader": caller.reader, "encoder": caller.settings.model_name})
 
 
 @router.get("/config")
