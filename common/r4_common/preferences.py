@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from r4_common import words
+from r4_common.clock import DAY
 from r4_common.urls import host_of
 
 PreferenceKind = Literal[
@@ -25,6 +26,7 @@ TIME_WEIGHT_OF: dict[Freshness, float] = {"least": 0.2, "less": 0.35, "normal": 
 
 _SIGNS_BEFORE = tuple(".#@$€£[(")
 _SIGNS_AFTER = tuple("%])")
+NEVER_MISSED_FOR = 14 * DAY
 
 
 @dataclass(frozen=True)

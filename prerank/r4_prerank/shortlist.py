@@ -24,7 +24,7 @@ from r4_recall.entry_columns import (
     no_vector_advice,
 )
 from r4_recall.files import language_file
-from r4_recall.selection import appraise, as_points, best_first, choose
+from r4_recall.selection import appraise, as_points, best_first, choose, head_start
 
 MUTED = "muted"
 SURPLUS_COPY = "one of many copies of a story"
@@ -81,7 +81,10 @@ def shortlist(entries: Sequence[Entry], reader: Reader, size: int, settings: Set
             index_of[key] = index
 
     key_of = {index: key for key, index in index_of.items()}
-    standing = scores.copy()
+    never_missed = set(reader.preferences.never_miss_feeds)
+    standing = scores + head_start(
+        np.array([entry.feed_url in never_missed for entry in entries], bool), columns.age_penalty
+    )
     standing[[index for key, index in index_of.items() if key in reader.candidates]] += _INCUMBENT_BONUS
     ordered = [index for index in best_first(standing).tolist() if index in key_of]
     surplus = surplus_copies(entries, ordered)

@@ -18,6 +18,8 @@ _CENTRE_SHRINKAGE = 10
 _CENTRE_BITS = 3
 _MOST_SAMPLED = 300
 _SCALE_SHRINKAGE = 20
+# A catalog of two subjects spreads far wider than any encoder's chance.
+_LEAST_SCALE = 0.7
 
 
 class Catalog:
@@ -71,7 +73,8 @@ class Catalog:
             below = cosines[cosines <= np.median(cosines)] if len(cosines) else np.zeros(1)
             deviation = np.sqrt(np.mean((below - below.max()) ** 2))
             trust = len(sample) / (len(sample) + _SCALE_SHRINKAGE)
-            self._spreads[count] = centre, np.float32(CHANCE / (trust * deviation + (1 - trust) * CHANCE))
+            scale = CHANCE / (trust * deviation + (1 - trust) * CHANCE)
+            self._spreads[count] = centre, np.float32(max(scale, _LEAST_SCALE))
         return self._spreads[count]
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from r4_common.clock import DAY
-from r4_common.preferences import Preferences
+from r4_common.preferences import NEVER_MISSED_FOR, Preferences
 from r4_common.records import Article
 from r4_common.vectors import Floats
 from r4_rank.features import Features
@@ -15,7 +14,6 @@ from r4_rank.timeline import Ints
 
 LESS, MORE, NEVER_MISS = -1, 1, 2
 _LOG_ODDS_OF_A_WISH = 1.5
-_NEVER_MISSED_FOR = 14 * DAY
 # More than the rules of variety take from an entry.
 _LEAD_OVER_THE_REST = 4
 _READS_THAT_IGNORE = 10
@@ -32,7 +30,7 @@ def granted(scores: Floats, features: Features) -> Floats:
     """Wishes come after all that is learnt, so that nothing learns to undo them."""
     wish = features["feed_wish"]
     scores = scores + _LOG_ODDS_OF_A_WISH * np.sign(wish)
-    is_first = (wish == NEVER_MISS) & ((features["age"] <= _NEVER_MISSED_FOR) | (features["newer_in_feed"] <= 1))
+    is_first = (wish == NEVER_MISS) & ((features["age"] <= NEVER_MISSED_FOR) | (features["newer_in_feed"] <= 1))
     if is_first.any() and not is_first.all():
         # The rest go down, since scores far above zero would all become 1 on the list.
         scores[~is_first] -= max(scores[~is_first].max() - scores[is_first].min() + _LEAD_OVER_THE_REST, 0)

@@ -26,6 +26,8 @@ class Request:
     folder: Path
     size: int
     feed_urls: list[str]
+    never_missed: list[str]
+    """Some of `feed_urls`."""
     closed_urls: set[str]
     profile: Profile | None
     also_read: list[str]
@@ -39,7 +41,9 @@ def read_request(knowledge: Knowledge, also_read: list[str], now: int, force: bo
     folder = recall_folder(settings, knowledge.reader)
     size = seeded_size(knowledge, RECALL_SIZE)
     profile = load_profile(knowledge)
-    feed_urls = sorted(set(knowledge.feed_urls()) - set(knowledge.preferences().muted_feeds))
+    preferences = knowledge.preferences()
+    feed_urls = sorted(set(knowledge.feed_urls()) - set(preferences.muted_feeds))
+    never_missed = sorted(set(feed_urls) & set(preferences.never_miss_feeds))
     closed_urls = knowledge.closed_urls()
     is_new_version = bool(settings.recall_version) and knowledge.config(VERSION_KEY) != settings.recall_version
 
@@ -47,7 +51,7 @@ def read_request(knowledge: Knowledge, also_read: list[str], now: int, force: bo
     entry_rules = (size, feed_urls, dimension, settings.model_name, settings.languages, settings.max_age_seconds)
     closed = sorted(zlib.crc32(url.encode()) for url in closed_urls)
     state = ScanState(
-        sha256(repr(entry_rules).encode()).hexdigest(),
+        sha256(repr((*entry_rules, *never_missed)).encode()).hexdigest(),
         interests=[vectors.to_text(interest.vector) for interest in (profile.interests if profile else ())],
         also_read=also_read,
         closed=closed,
@@ -62,7 +66,7 @@ def read_request(knowledge: Knowledge, also_read: list[str], now: int, force: bo
     starts_afresh = force or is_new_version or last_result.is_damaged or sweep_is_due
     if last and not starts_afresh and not _may_want_what_was_cut(state, last, size):
         state = replace(last, closed=closed)
-    return Request(folder, size, feed_urls, closed_urls, profile, also_read, last_result, state)
+    return Request(folder, size, feed_urls, never_missed, closed_urls, profile, also_read, last_result, state)
 
 
 def _may_want_what_was_cut(present: ScanState, last: ScanState, size: int) -> bool:

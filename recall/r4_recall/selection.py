@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from r4_common.clock import HOUR
 from r4_common.formats.neighbours import Neighbours
+from r4_common.preferences import NEVER_MISSED_FOR
 from r4_common.profile import Profile
 from r4_common.vectors import Floats
 
@@ -22,6 +23,7 @@ _AGE_WEIGHT = 0.5
 _AGE_SCALE = 6 * HOUR
 _LEAST_COSINE_WITHIN_AN_INTEREST = 0.25
 _RESERVED_SHARE = 0.25
+_HEAD_START = 8.0
 
 
 def age_penalty(age_seconds: Integers) -> Floats:
@@ -45,6 +47,12 @@ def appraise(
     if also_read is not None:
         sources[also_read] = CROWD
     return scores, sources
+
+
+def head_start(is_never_missed: Mask, age_penalties: Floats) -> Floats:
+    """What keeps the recent articles of those feeds above any cut."""
+    is_recent = age_penalties <= age_penalty(np.array(NEVER_MISSED_FOR))
+    return np.asarray((is_never_missed & is_recent) * _HEAD_START, np.float32)
 
 
 def source_count(profile: Profile | None) -> int:

@@ -13,7 +13,7 @@ from r4_recall.entry_columns import CLOSED, NO_VECTOR
 from r4_recall.pool import Pool
 from r4_recall.request import Request
 from r4_recall.scan import Block, Scan, keys_of
-from r4_recall.selection import Mask, appraise, source_count
+from r4_recall.selection import Mask, appraise, head_start, source_count
 
 MAX_DROPS_PER_CAUSE = 1000
 _PROBES_PER_PRODUCT = 100
@@ -30,6 +30,8 @@ class Sieve:
         self.dropped_urls: dict[str, list[str]] = defaultdict(list)
         self._subscribed = np.zeros(len(scan.feed_codes) + 1, bool)
         self._subscribed[[scan.feed_codes[url] for url in request.feed_urls]] = True
+        self._never_missed = np.zeros_like(self._subscribed)
+        self._never_missed[[scan.feed_codes[url] for url in request.never_missed]] = True
         self._closed, self._also_read = keys_of(request.closed_urls), keys_of(request.also_read)
         self.pool = Pool(request.size, len(self._subscribed), source_count(request.profile))
 
@@ -53,6 +55,8 @@ class Sieve:
             self.newest_created_at = int(block.created_at.max(where=passing, initial=self.newest_created_at))
 
         scores, sources = appraise(self.request.profile, dots, block.age_penalty, block.holds(self._also_read))
+        if self.request.never_missed:
+            scores += head_start(self._never_missed.take(block.feeds), block.age_penalty)
         (admitted,) = (passing & self.pool.admits(scores, block.feeds, sources)).nonzero()
         rows = block.rows(admitted)
         rows["score"], rows["source"] = scores[admitted], sources[admitted]

@@ -5,7 +5,7 @@ from r4_common.clock import DAY, HOUR
 from r4_common.formats.packages import write_entries
 from r4_common.records import Feedback
 from r4_recall.files import recall_folder
-from support.packages import FEED, axis, configured, entry, like, many, run, url, urls, write_package
+from support.packages import FEED, axis, configured, entry, follow, like, many, run, url, urls, write_package
 
 NOW = 1_750_000_000
 pytestmark = pytest.mark.usefixtures("reader_with_a_feed")
@@ -109,6 +109,19 @@ def test_mutes_and_odd_addresses_are_dropped_before_the_cut(knowledge):
     assert candidates(knowledge) == {url("old")}
     assert report.dropped == {"muted": 2, "without a web address": 1}
     assert "muted" in knowledge.standing(url("a")).verdict
+
+
+def test_the_last_two_weeks_of_a_feed_never_to_miss_pass_both_cuts(knowledge):
+    blog = "https://blog.example/feed"
+    follow(knowledge, blog)
+    like(knowledge, 1)
+    posts = many("post", 6, topic=2, age=9 * DAY, feed_url=blog)
+    knowledge.set_configs({"recall_item_num": 12})
+    shortlist(knowledge, [*many("news", 30, topic=1), *posts, entry("old", 2, age=20 * DAY, feed_url=blog)], size=8)
+    assert len(candidates(knowledge) & urls(posts)) < 6
+    knowledge.add_preference("never_miss_feeds", blog)
+    shortlist(knowledge, [], size=8)
+    assert candidates(knowledge) > urls(posts) and url("old") not in candidates(knowledge)
 
 
 def test_copies_of_a_story_do_not_crowd_out_other_stories(knowledge):

@@ -111,13 +111,15 @@ class GoogleReader:
         arrived_at, published_at = int(row.get("crawlTimeMsec", 0)) // 1000, int(row.get("published", 0))
         # Miniflux gives the last change of state as `updated`. FreshRSS gives no such time.
         changed_at = updated if (updated := int(row.get("updated", 0))) >= arrived_at else 0
+        # Dated as it appeared, a read tells rank nothing of how fresh the reader likes things.
+        appeared_at = min(published_at or arrived_at, arrived_at)
         return Entry(
             id,
             feed.url if feed else "",
             feed_item(link, title, author, markup, published_at),
             read="read" in states and id in read,
             starred="starred" in states and id in starred,
-            at=changed_at or (arrived_at if is_backfill else clock.now()),
+            at=changed_at or (appeared_at if is_backfill else clock.now()),
             changed_at=changed_at,
             arrived_at=arrived_at,
             published_at=published_at,
