@@ -63,7 +63,8 @@ class History:
         liked: dict[int, list[tuple[int, float]]] = {}
         disliked: dict[int, list[tuple[int, float]]] = {}
         closed: dict[int, list[tuple[int, float]]] = {}
-        shown, positions = [], []
+        shown = []
+        positions: list[int] = []
         self.closed_at = np.full(len(catalog.articles), NEVER, np.int64)
         """By row, when it was first opened, starred or turned down."""
         for impression in impressions:

@@ -34,7 +34,8 @@ def supposed_visit(history: History, row: int, moment: int, rivals: int = _RIVAL
 def _unread(history: History, moment: int, but: int) -> Ints:
     """Newest first."""
     rows = history.catalog.born_between(0, moment - 1)[: -_MOST_RECENT - 1 : -1]
-    return rows[history.catalog.has_vector[rows] & ((history.closed_at[rows] > moment) | (rows == but))]
+    is_unread = (history.closed_at[rows] > moment) | (rows == but)
+    return np.asarray(rows[history.catalog.has_vector[rows] & is_unread])
 
 
 def _chances(size: int, count: int) -> NDArray[np.float64]:

@@ -29,12 +29,12 @@ def wishes(preferences: Preferences, articles: Sequence[Article]) -> Floats:
 def granted(scores: Floats, features: Features) -> Floats:
     """Wishes come after all that is learnt, so that nothing learns to undo them."""
     wish = features["feed_wish"]
-    scores = scores + _LOG_ODDS_OF_A_WISH * np.sign(wish)
+    scores = np.asarray(scores + _LOG_ODDS_OF_A_WISH * np.sign(wish), np.float32)
     is_first = (wish == NEVER_MISS) & ((features["age"] <= NEVER_MISSED_FOR) | (features["newer_in_feed"] <= 1))
     if is_first.any() and not is_first.all():
         # The rest go down, since scores far above zero would all become 1 on the list.
         scores[~is_first] -= max(scores[~is_first].max() - scores[is_first].min() + _LEAD_OVER_THE_REST, 0)
-    return np.asarray(scores, np.float32)
+    return scores
 
 
 def is_ignored(history: History, feeds: Ints, moment: int) -> NDArray[np.bool_]:
