@@ -17,6 +17,8 @@ SLOWEST_FILES = {
     "test_recovery.py",
     "test_spark.py",
     "test_browser.py",
+    "test_browser_variants.py",
+    "test_migrations.py",
     "test_cluster.py",
     "test_kafka.py",
     "test_serve.py",
