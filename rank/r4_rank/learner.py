@@ -94,7 +94,7 @@ def _first_kept(sizes: list[int]) -> int:
 
 
 def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles) -> Weights:
-    """By Newton's method within the bounds, in units of the prior's deviations. `trust` is what each visit counts for."""
+    """By Newton's method within the bounds, in units of the prior's deviations. `trust` weighs each visit."""
     table, sizes = np.concatenate(tables, dtype=np.float64), np.array([len(each) for each in tables])
     starts = np.cumsum(sizes) - sizes
     x, at_defaults = table[:, :-2] * DEVIATIONS, table[:, :-2] @ DEFAULTS + table[:, -2]

@@ -24,7 +24,7 @@ from r4_rank.similarity import Viewpoint
 from r4_rank.stories import leads
 from r4_rank.timeline import Ints
 from r4_rank.variety import VARIED_PLACES, Order, order_pages, vary
-from r4_rank.wishes import granted, is_ignored, wishes
+from r4_rank.wishes import granted, is_ignored, must_be_seen, wishes
 
 ALREADY_READ = "you turned down or read the same story from another source"
 _MOST_READS_COMPARED = 200
@@ -69,6 +69,7 @@ class Ranking:
         read_then_best = np.concatenate([read, self.rows[best_first]])
         lead_places = leads(self.history.catalog, read_then_best)[len(read) :] - len(read)
         is_lead = lead_places == np.arange(len(scores))
+        is_lead |= (lead_places < 0) & must_be_seen(self.features)[best_first]
         folded = {
             int(index): int(best_first[place]) if place >= 0 else None
             for index, place in zip(best_first[~is_lead], lead_places[~is_lead], strict=True)

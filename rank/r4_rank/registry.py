@@ -101,7 +101,9 @@ class ModelRegistry:
             )
         if recipe > model.RECIPE:
             raise UnusableModelError(f"{self.name(version)} is of a later release")
-        return Model(**{field.name: stored["model"][field.name] for field in fields(Model) if field.name in stored["model"]})
+        return Model(
+            **{field.name: stored["model"][field.name] for field in fields(Model) if field.name in stored["model"]}
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:

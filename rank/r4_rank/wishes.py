@@ -26,11 +26,16 @@ def wishes(preferences: Preferences, articles: Sequence[Article]) -> Floats:
     return np.array([wish_of.get(article.feed_url, 0) for article in articles], np.float32)
 
 
+def must_be_seen(features: Features) -> NDArray[np.bool_]:
+    """The recent articles, and the latest, of the feeds that are never to be missed."""
+    is_current = (features["age"] <= NEVER_MISSED_FOR) | (features["newer_in_feed"] == 0)
+    return np.asarray((features["feed_wish"] == NEVER_MISS) & is_current)
+
+
 def granted(scores: Floats, features: Features) -> Floats:
     """Wishes come after all that is learnt, so that nothing learns to undo them."""
-    wish = features["feed_wish"]
-    scores = np.asarray(scores + _LOG_ODDS_OF_A_WISH * np.sign(wish), np.float32)
-    is_first = (wish == NEVER_MISS) & ((features["age"] <= NEVER_MISSED_FOR) | (features["newer_in_feed"] <= 1))
+    scores = np.asarray(scores + _LOG_ODDS_OF_A_WISH * np.sign(features["feed_wish"]), np.float32)
+    is_first = must_be_seen(features)
     if is_first.any() and not is_first.all():
         # The rest go down, since scores far above zero would all become 1 on the list.
         scores[~is_first] -= max(scores[~is_first].max() - scores[is_first].min() + _LEAD_OVER_THE_REST, 0)

@@ -184,6 +184,17 @@ def test_a_feed_never_to_miss_comes_first_with_its_last_two_weeks_whatever_was_l
     assert set(order[:2]) == {post.url for post in posts[:2]} and posts[-1].url not in order[:20]
 
 
+def test_of_a_slow_feed_never_to_miss_only_the_latest_comes_first():
+    posts = [article("cars", 700 + month, feed="cars", age=(25 + 30 * month) * DAY) for month in range(3)]
+    order = listed([*day_of_news(), *posts], SPORT_READ, never_miss_feeds=[posts[0].feed_url])
+    assert order[0] == posts[0].url and posts[1].url not in order[:20]
+
+
+def test_a_feed_never_to_miss_is_listed_even_if_its_story_was_read_elsewhere():
+    post, copy = article("law", 1, feed="blog"), article("law", 1, feed="wire")
+    assert listed([copy, post], read([article("law", 1)]), never_miss_feeds=[post.feed_url]) == [post.url]
+
+
 def test_the_time_weight_trades_age_against_likeness():
     candidates = [*spread(8)[1:], article("sport", 50, age=9 * DAY)]
     candidates = [item for item in candidates if topic_of(item.url) != "sport" or item is candidates[-1]]
