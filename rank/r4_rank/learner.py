@@ -19,8 +19,8 @@ from r4_rank.visits import Choice, offsets_of
 MOST_SHOWINGS = 1000
 MOST_SUPPOSED = 40
 _MEMORY = 90 * DAY
-# With this many real visits, a supposed one counts half: its rivals may never have been seen.
-_VISITS_THAT_HALVE_SUPPOSED = 2
+_VISITS_THAT_SUFFICE = 3
+_SITTING = 1800
 _MOST_STEPS = 20
 _CLOSE_ENOUGH = 1e-3
 
@@ -33,60 +33,83 @@ class _Evidence(NamedTuple):
     """A row for each article: its signals, then the rest of its log-odds, then 1 if it was chosen."""
 
 
+class Taught(NamedTuple):
+    among_all: Weights
+    """For picking a page among all candidates, as a reader does who reads elsewhere."""
+    on_a_page: Weights
+    """For ordering a page."""
+
+
 class Learner:
-    def __init__(self) -> None:
+    """The most probable weights as of any moment, given what was settled before it."""
+
+    def __init__(self, history: History, crowd: Crowd | None, parameters: Parameters) -> None:
+        self.history, self.crowd, self.parameters = history, crowd, parameters
         self._shown: list[_Evidence] = []
-        self._supposed: list[_Evidence] = []
+        self._supposed: dict[tuple[int, int], _Evidence | None] = {}
 
     def add(self, visits: Sequence[Choice], features: Features) -> None:
-        self._shown = sorted(self._shown + _evidence(visits, features, supposed=False), key=_known_at)
+        found = (each for visit, each in zip(visits, _evidence(visits, features), strict=True) if _teaches(visit))
+        self._shown = sorted([*self._shown, *found], key=_known_at)
 
-    def suppose(self, history: History, crowd: Crowd | None, first: int, last: int, parameters: Parameters) -> None:
-        """Takes in the reading without showings that moments from `first` to `last` learn from."""
-        reads = history.read_elsewhere
-        start, end = (bisect_left(reads, (moment, 0)) for moment in (first, last))
-        found = (supposed_visit(history, row, at) for at, row in reads[max(start - MOST_SUPPOSED, 0) : end])
-        visits = [visit for visit in found if visit]
-        self._supposed = _evidence(visits, features_of_visits(history, crowd, visits, parameters), supposed=True)
+    def among_all(self, moment: int) -> Weights:
+        return _fitted(self._shown_before(moment), self._supposed_before(moment), 1)
 
-    def weights(self, moment: int) -> Weights:
-        """The most probable, given what was settled before `moment`."""
-        shown, supposed = (_recent(each, moment) for each in (self._shown, self._supposed))
-        shown, supposed = shown[_first_kept([len(each.table) for each in shown]) :], supposed[-MOST_SUPPOSED:]
-        if not (shown or supposed):
-            return DEFAULTS
-        doubt = _VISITS_THAT_HALVE_SUPPOSED / (_VISITS_THAT_HALVE_SUPPOSED + len(shown))
-        trust = np.repeat([1.0, doubt], [len(shown), len(supposed)])
-        return _posterior_mode([each.table for each in shown + supposed], trust)
+    def on_a_page(self, moment: int) -> Weights:
+        """Reading elsewhere tells little of this, since its rivals may never have been seen. It only stands in."""
+        shown = self._shown_before(moment)
+        if len(shown) >= _VISITS_THAT_SUFFICE:
+            return _fitted(shown, [], 0)
+        return _fitted(shown, self._supposed_before(moment), (1 + len(shown)) ** -2)
+
+    def _shown_before(self, moment: int) -> list[_Evidence]:
+        first, end = (bisect_left(self._shown, edge, key=_known_at) for edge in (moment - _MEMORY, moment))
+        recent = self._shown[max(first, end - MOST_SHOWINGS // 2) : end]
+        return recent[_first_kept([len(each.table) for each in recent]) :]
+
+    def _supposed_before(self, moment: int) -> list[_Evidence]:
+        history = self.history
+        first, end = (bisect_left(history.read_elsewhere, (edge, 0)) for edge in (moment - _MEMORY, moment))
+        reads = history.read_elsewhere[max(first, end - MOST_SUPPOSED) : end]
+        new = {(at, row): supposed_visit(history, row, at) for at, row in reads if (at, row) not in self._supposed}
+        self._supposed |= dict.fromkeys(new)
+        if visits := {read: visit for read, visit in new.items() if visit}:
+            columns = features_of_visits(history, self.crowd, list(visits.values()), self.parameters)
+            self._supposed |= zip(visits, _evidence(list(visits.values()), columns), strict=True)
+        return [found for read in reads if (found := self._supposed[read])]
 
 
-def current_weights(history: History, crowd: Crowd | None, moment: int, parameters: Parameters) -> Weights:
+def current_weights(history: History, crowd: Crowd | None, moment: int, parameters: Parameters) -> Taught:
     visits = [visit for visit in history.visits if moment - _MEMORY <= visit.at < moment]
     visits = visits[_first_kept([len(visit.urls) for visit in visits]) :]
-    learner = Learner()
+    learner = Learner(history, crowd, parameters)
     learner.add(visits, features_of_visits(history, crowd, visits, parameters))
-    learner.suppose(history, crowd, moment, moment, parameters)
-    return learner.weights(moment)
+    return Taught(learner.among_all(moment), learner.on_a_page(moment))
 
 
-def _evidence(visits: Sequence[Choice], features: Features, supposed: bool) -> list[_Evidence]:
+def _teaches(visit: Choice) -> bool:
+    return not visit.is_supposed and len(set(visit.chosen)) == 2
+
+
+def _evidence(visits: Sequence[Choice], features: Features) -> list[_Evidence]:
     chosen = [each for visit in visits for each in visit.chosen]
     table = np.column_stack([signals(features), fixed_part(features) + offsets_of(visits), chosen]).astype(np.float32)
-    found, start = [], 0
-    for visit in visits:
-        if visit.is_supposed == supposed and len(set(visit.chosen)) == 2:
-            found.append(_Evidence(max(visit.at, visit.settled_at), table[start : start + len(visit.urls)]))
-        start += len(visit.urls)
-    return found
+    tables = np.split(table, np.cumsum([len(visit.urls) for visit in visits], dtype=np.int64))
+    return [_Evidence(max(visit.at, visit.settled_at), each) for visit, each in zip(visits, tables, strict=False)]
+
+
+def _fitted(shown: list[_Evidence], supposed: list[_Evidence], trust_in_supposed: float) -> Weights:
+    if not (shown or supposed):
+        return DEFAULTS
+    # The reads of one sitting are like the clicks of one visit.
+    times = np.array([each.known_at for each in supposed])
+    in_its_sitting = (abs(times[:, None] - times) <= _SITTING).sum(axis=1)
+    trust = np.concatenate([np.ones(len(shown)), trust_in_supposed / np.sqrt(in_its_sitting)])
+    return _posterior_mode([each.table for each in shown + supposed], trust)
 
 
 def _known_at(evidence: _Evidence) -> int:
     return evidence.known_at
-
-
-def _recent(evidence: list[_Evidence], moment: int) -> list[_Evidence]:
-    first, end = (bisect_left(evidence, edge, key=_known_at) for edge in (moment - _MEMORY, moment))
-    return evidence[max(first, end - MOST_SHOWINGS // 2) : end]
 
 
 def _first_kept(sizes: list[int]) -> int:

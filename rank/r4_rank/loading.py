@@ -5,7 +5,7 @@ from typing import Protocol
 
 from r4_common.profile import load_profile
 from r4_common.profile.stored import ProfileSource
-from r4_common.records import Activity, Candidate, Impression, Placement
+from r4_common.records import Activity, Article, Candidate, Impression, Placement
 from r4_rank.catalog import Catalog
 from r4_rank.crowd import LONGEST_WINDOW
 from r4_rank.history import History
@@ -25,13 +25,16 @@ class RankSource(ProfileSource, Protocol):
 
     def impressions(self) -> list[Impression]: ...
 
+    def swept(self) -> list[Article]: ...
+
     def activity(self, since: int = 0) -> list[Activity]: ...
 
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None: ...
 
 
 def load_history(knowledge: RankSource, impressions: Sequence[Impression], candidates: Sequence[Candidate]) -> History:
-    articles = {impression.article.url: impression.article for impression in impressions}
+    articles = {article.url: article for article in knowledge.swept()}
+    articles |= {impression.article.url: impression.article for impression in impressions}
     articles |= {candidate.article.url: candidate.article for candidate in candidates}
     dimension = knowledge.settings.embedding_dimension
     profile, typed = load_profile(knowledge), knowledge.preferences().interests

@@ -34,10 +34,6 @@ class Model:
     """A crowd's second model, of which articles get read among all candidates. The first knows only those on a page."""
     recipe: int = field(default_factory=lambda: RECIPE)
 
-    @property
-    def is_crowds(self) -> bool:
-        return any(name.startswith("crowd_") for name in self.features)
-
     def correction(self, features: Features) -> Floats:
         return self._predict(self.trees, features)
 

@@ -83,9 +83,12 @@ def signals(features: Features) -> Floats:
     return np.column_stack([signal.value(features) for signal in SIGNALS.values()])
 
 
+def total(terms: dict[str, Floats]) -> Floats:
+    return np.asarray(np.sum(list(terms.values()), axis=0), np.float32)
+
+
 def fixed_part(features: Features) -> Floats:
-    total: Floats = np.sum(list(_fixed_terms(features).values()), axis=0, dtype=np.float32)
-    return total
+    return total(_fixed_terms(features))
 
 
 def prior(features: Features, weights: Weights) -> Floats:

@@ -16,8 +16,9 @@ from r4_common.vectors import Floats
 from r4_rank.crowd import Crowd
 from r4_rank.features import features
 from r4_rank.history import History
+from r4_rank.learner import Taught
 from r4_rank.parameters import Parameters
-from r4_rank.prior import Weights, prior_terms
+from r4_rank.prior import prior_terms, total
 from r4_rank.reasons import EXPLORATION, reasons
 from r4_rank.scorer import Scorer
 from r4_rank.similarity import Viewpoint
@@ -45,20 +46,18 @@ class Ranking:
     rows: Ints
     moment: int
     parameters: Parameters
-    weights: Weights
+    weights: Taught
     preferences: Preferences = field(default_factory=Preferences)
 
     def __post_init__(self) -> None:
         moments = np.full(len(self.rows), self.moment)
         self.features = features(self.history, self.crowd, self.rows, moments, self.parameters)
         self.features["feed_wish"] = wishes(self.preferences, self._articles)
-        self.terms = prior_terms(self.features, self.weights, self.parameters)
-        self._prior: Floats = np.sum(list(self.terms.values()), axis=0, dtype=np.float32)
+        self.terms = prior_terms(self.features, self.weights.among_all, self.parameters)
 
     def scores(self, scorer: Scorer) -> Floats:
         """Those that decide on which page an article stands."""
-        score = scorer.pool_scores if scorer.picks_pages else scorer.scores
-        return granted(score(self.features, self._prior), self.features)
+        return granted(scorer.pool_scores(self.features, total(self.terms)), self.features)
 
     def arrange(self, scorer: Scorer, varied: int = VARIED_PLACES) -> tuple[Order, dict[int, int | None]]:
         """The list, and for each folded candidate its lead: None where that was read or turned down."""
@@ -82,9 +81,8 @@ class Ranking:
         is_owed_a_turn = welcome & ~is_ignored(self.history, feeds, self.moment)
         vectors = self._view.vectors[kept] * np.sqrt(self.history.catalog.scale(self.moment))
         order = vary(scores[kept], vectors, feeds, is_owed_a_turn, self._explorers(kept, welcome), varied)
-        if scorer.picks_pages:
-            on_a_page = granted(scorer.scores(self.features, self._prior), self.features)
-            order = order_pages(order, on_a_page[kept], vectors, feeds, varied)
+        if scorer.model or not np.array_equal(*self.weights):
+            order = order_pages(order, self._page_scores(scorer)[kept], vectors, feeds, varied)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
     def placements(self, scorer: Scorer, ids: list[str], also_read: Mapping[str, AlsoRead]) -> list[Placement]:
@@ -101,6 +99,10 @@ class Ranking:
             else Placement(ids[index], 0.0, scorer.name, why[index], story=ids[lead])
             for index, lead in folded.items()
         ]
+
+    def _page_scores(self, scorer: Scorer) -> Floats:
+        prior = total(prior_terms(self.features, self.weights.on_a_page, self.parameters))
+        return granted(scorer.scores(self.features, prior), self.features)
 
     def _explorers(self, kept: Ints, welcome: NDArray[np.bool_]) -> Ints:
         """Recent ones in the half furthest from the reader's taste, drawn anew each day."""

@@ -25,12 +25,8 @@ class Scorer:
     def scores(self, features: Features, prior: Floats) -> Floats:
         return prior + self.model.correction(features) if self.model and len(prior) else prior
 
-    @property
-    def picks_pages(self) -> bool:
-        """What it thinks of an article on a page says nothing of the rest, so `pool_scores` choose each page."""
-        return bool(self.model and self.model.is_crowds)
-
     def pool_scores(self, features: Features, prior: Floats) -> Floats:
+        """For picking pages. Trees that were fitted on pages know nothing of the articles that no page held."""
         if not (self.model and self.model.pool_trees):
             return prior
         return prior + _TRUST_IN_THE_POOL_MODEL * self.model.pool_correction(features)

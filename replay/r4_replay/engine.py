@@ -10,7 +10,6 @@ from r4_rank.crowd import Crowd
 from r4_rank.history import History
 from r4_rank.learner import Learner
 from r4_rank.parameters import Parameters
-from r4_rank.prior import Weights
 from r4_rank.rivals import supposed_visit
 from r4_rank.timeline import Ints, Timeline
 from r4_rank.visits import Choice
@@ -28,8 +27,6 @@ class Replayed:
     visits: list[Visit]
     """In the order of `scored`."""
     scored: Scored
-    weights: Weights
-    """The prior's, at each visit."""
     schedules: dict[str, Schedule]
     """By reader. In a crowd they all share one."""
 
@@ -61,14 +58,14 @@ class Engine:
         schedules = {}
         with progress("Replaying readers", len(readers)) as advance:
             for code, reader in enumerate(readers):
-                learner, own = Learner(), []
+                learner, own = Learner(History(self.world.catalog, []), self.crowd, Parameters()), []
                 for period in (number for number, by_reader in enumerate(self.world.visits) if reader in by_reader):
-                    history = self.history(reader, period)
+                    history = learner.history = self.history(reader, period)
                     choices = [_choice(history, visit) for visit in self.world.visits[period][reader]]
-                    examples = examples_of(history, self.crowd, choices, Parameters(), learner)
+                    examples = examples_of(learner, choices)
                     own.append(_with_showings(examples, choices))
                     if self.crowd and len(own[-1]):
-                        pools.append(pools_of(history, self.crowd, choices, examples, Parameters()))
+                        pools.append(pools_of(learner, choices))
                 if reader in latest:
                     waiting.append(examples)
                     parts.append(scored(code, history, choices, examples, self.baselines))
@@ -85,7 +82,7 @@ class Engine:
         result = all_of(parts)
         scores = [schedules[reader].scores(examples) for reader, examples in zip(readers, waiting, strict=True)]
         result.scores[R4] = np.concatenate(scores, dtype=np.float64)
-        return Replayed(visits, result, np.concatenate([examples.weights for examples in waiting]), schedules)
+        return Replayed(visits, result, schedules)
 
     @cached_property
     def _clicks(self) -> Timeline:

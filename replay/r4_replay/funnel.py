@@ -10,8 +10,8 @@ from r4_common.console import progress
 from r4_common.profile import Profile
 from r4_embedding.interests import MOST_READS, Lesson, learn_profile
 from r4_rank.history import History
+from r4_rank.learner import current_weights
 from r4_rank.parameters import Parameters
-from r4_rank.prior import Weights
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
@@ -47,7 +47,6 @@ class Funnel:
 def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funnel | None:
     """None if no sampled click fell on a recent article."""
     with_clicks = [visit for visit in replayed.visits if visit.clicked]
-    weights_at = dict(zip((visit.id for visit in replayed.visits), replayed.weights, strict=True))
     places = np.unique(np.linspace(0, len(with_clicks) - 1, min(most_visits, len(with_clicks))).astype(int))
     by_reader = defaultdict(list)
     for place in places.tolist():
@@ -57,7 +56,7 @@ def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funn
         for code, (reader, visits) in enumerate(by_reader.items()):
             history = engine.history(reader, engine.last_period)
             for visit in visits:
-                trial = _Trial(engine, history, visit, weights_at[visit.id])
+                trial = _Trial(engine, history, visit)
                 if len(trial.wanted):
                     trial.run(replayed.schedules[reader].at(visit.at))
                     trials.append(trial.figures)
@@ -81,8 +80,7 @@ def measure_funnel(engine: Engine, replayed: Replayed, most_visits: int) -> Funn
 
 
 class _Trial:
-    def __init__(self, engine: Engine, history: History, visit: Visit, weights: Weights) -> None:
-        self._weights = weights
+    def __init__(self, engine: Engine, history: History, visit: Visit) -> None:
         self._engine, self._history, self._catalog, self._moment = engine, history, history.catalog, visit.at
         recent = self._catalog.born_between(visit.at - engine.world.log.window, visit.at)[::-1]
         is_unread = history.reads.by_article.count(recent, np.full(len(recent), visit.at)) == 0
@@ -92,6 +90,7 @@ class _Trial:
 
     def run(self, scorer: Scorer) -> None:
         pool, profile = self._pool, self._profile()
+        self._weights = current_weights(self._history, self._engine.crowd, self._moment, Parameters())
         self.figures["counts"] = {"pool": len(pool), "wanted": len(self.wanted)}
         recalled = self._cut(pool, profile, DEFAULT_SIZE[RECALL_SIZE], "recall")
         self._rank(self._cut(recalled, profile, DEFAULT_SIZE[PRERANK_SIZE], "prerank"), scorer, FINISHED_LIST, BY_SCORE)

@@ -5,6 +5,7 @@ import numpy as np
 from r4_common.errors import R4Error
 from r4_common.knowledge import Knowledge
 from r4_rank.history import History
+from r4_rank.learner import Learner
 from r4_rank.loading import load_history
 from r4_rank.parameters import load_parameters
 from r4_rank.rivals import supposed_visit
@@ -28,7 +29,7 @@ def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
         visits, note = supposed, WITHOUT_SHOWINGS
     if not visits:
         raise R4Error(_NOTHING_TO_REPLAY)
-    examples = examples_of(history, None, visits, load_parameters(knowledge))
+    examples = examples_of(Learner(history, None, load_parameters(knowledge)), visits)
     result = scored(0, history, visits, examples, personal_baselines)
     if not result.is_judged.any():
         raise R4Error("The articles that you read have no vectors yet. Run `r4 embedding` first.")

@@ -60,8 +60,8 @@ def test_configuration_lists_every_variable_and_no_other():
 def test_no_module_reads_a_variable_past_settings():
     reads = re.compile(r'(environ|environment)\.get\("[A-Z]|\.(flag|whole_number)\("')
     readers = {path.name for path in REPOSITORY.glob("*/r4_*/**/*.py") if reads.search(path.read_text())}
-    # The clock and the log work before there are settings, and NO_PROXY is not R4's.
-    assert readers == {"clock.py", "console.py", "steps.py"}
+    # The clock and the log work before there are settings, and NO_PROXY and the models' cache are not R4's.
+    assert readers == {"clock.py", "console.py", "model_files.py", "steps.py"}
 
 
 def test_every_link_leads_to_a_page_and_a_heading():

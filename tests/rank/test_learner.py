@@ -7,7 +7,7 @@ from r4_common.clock import DAY, HOUR
 from r4_common.records import Impression
 from r4_rank.catalog import Catalog
 from r4_rank.history import History
-from r4_rank.learner import current_weights
+from r4_rank.learner import Learner, current_weights
 from r4_rank.parameters import Parameters
 from r4_rank.prior import DEFAULTS, SIGNALS
 from r4_rank.ranking import Ranking
@@ -45,7 +45,7 @@ def visits(count, chosen, places=None):
 
 
 def test_without_reading_the_weights_are_the_defaults():
-    assert np.array_equal(weights([]), DEFAULTS)
+    assert np.array_equal(weights([]), [DEFAULTS] * 2)
 
 
 def test_the_age_curve_moves_from_the_first_click_and_further_with_more():
@@ -61,12 +61,12 @@ def test_a_click_at_the_top_teaches_less_than_one_far_down():
 @pytest.mark.parametrize(("delay", "is_steeper"), [(600, True), (5 * DAY, False)])
 def test_reading_without_showings_teaches_the_age_curve(delay, is_steeper):
     reading = [Impression(item, opened_at=item.published_at + delay) for item in ARTICLES[70:270:10]]
-    change = (weights(reading) - DEFAULTS)[AGES].sum()
+    change = (weights(reading).among_all - DEFAULTS)[AGES].sum()
     assert change < -0.5 if is_steeper else change > 0.5
 
 
 def test_reads_that_were_marked_together_teach_no_age():
-    assert np.array_equal(weights([Impression(item, opened_at=NOW - 60) for item in ARTICLES[100:130]]), DEFAULTS)
+    assert np.array_equal(weights([Impression(item, opened_at=NOW - 60) for item in ARTICLES[100:130]]), [DEFAULTS] * 2)
 
 
 def test_more_freshness_works_also_for_a_reader_who_likes_old_articles():
@@ -75,9 +75,17 @@ def test_more_freshness_works_also_for_a_reader_who_likes_old_articles():
 
 def test_training_sees_the_weights_that_serving_saw():
     history = History(CATALOG, [*visits(12, 4), Impression(ARTICLES[300], opened_at=NOW - 20 * DAY)])
-    examples = examples_of(history, None, history.visits, Parameters())
+    examples_of(learner := Learner(history, None, Parameters()), history.visits)
+    trained_on = [(learner.among_all(visit.at), learner.on_a_page(visit.at)) for visit in history.visits]
     served = [current_weights(history, None, visit.at, Parameters()) for visit in history.visits]
-    assert np.allclose(examples.weights, served, atol=1e-5) and len(np.unique(examples.weights, axis=0)) == 12
+    assert np.allclose(trained_on, served, atol=1e-5) and len(np.unique(trained_on, axis=0)) == 12
+
+
+def test_reading_elsewhere_picks_the_pages_and_real_visits_order_them():
+    shown = visits(10, 5)
+    elsewhere = [Impression(item, opened_at=item.published_at + 600) for item in ARTICLES[70:270:10]]
+    among_all, on_a_page = weights(shown + elsewhere)
+    assert among_all[AGES].sum() < on_a_page[AGES].sum() - 0.5
 
 
 @given(st.integers(0, 380), st.integers(1, 40 * DAY))

@@ -102,7 +102,7 @@ def test_the_crowds_choice_rises_and_says_so():
 
 
 def crowds_model(on_a_page, among_all=None):
-    model = SimpleNamespace(is_crowds=True, correction=on_a_page, pool_trees=among_all, pool_correction=among_all)
+    model = SimpleNamespace(correction=on_a_page, pool_trees=among_all, pool_correction=among_all)
     return Scorer("model", model)
 
 

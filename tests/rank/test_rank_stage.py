@@ -5,12 +5,15 @@ import sys
 import pytest
 
 from r4_common import clock, keys
+from r4_common.clock import HOUR
 from r4_common.files import write_atomically
 from r4_common.formats.neighbours import neighbours_path
 from r4_common.knowledge import connect
-from r4_common.records import Feedback
+from r4_common.records import Feed, Feedback, FeedItem, Poll, Subscription
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
+from r4_rank.loading import load_history
+from r4_rank.rivals import supposed_visit
 from r4_rank.stage import STAGE
 from support.knowledge import live_server
 from support.reading import NOW, article, offer, spread, topic_of
@@ -78,3 +81,15 @@ def test_the_gates_import_nothing_heavy():
     script = "import sys, r4_rank.stage, r4_train.stage, r4_embedding.stage; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "lightgbm", "scipy", "onnxruntime"} & set(imported)
+
+
+def test_articles_that_were_swept_still_count_among_their_feeds_posts(knowledge):
+    posts = [article("law", number, age=(number + 1) * HOUR) for number in range(20)]
+    knowledge.subscribe([Subscription(posts[0].feed_url)])
+    items = [FeedItem(post.url, post.title, published_at=post.published_at) for post in posts]
+    knowledge.record_polls([Poll(Feed(posts[0].feed_url), items)])
+    knowledge.save_vectors("feed", {post.url: post.vector for post in posts})
+    knowledge.give_feedback([Feedback(posts[0].url, "open"), *(Feedback(post.url, "read") for post in posts[1:])])
+    history = load_history(knowledge, knowledge.impressions(), knowledge.candidates())
+    assert history.catalog.has_vector.sum() == 20 and len(set(history.catalog.feeds)) == 1
+    assert len(supposed_visit(history, *history.read_elsewhere[0][::-1]).urls) > 10

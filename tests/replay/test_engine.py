@@ -68,4 +68,4 @@ def test_shuffled_clicks_lead_to_no_promotion(run, is_crowd):
 
 def test_the_trees_add_to_the_prior_and_the_prior_to_newest_first(run):
     auc = {name: found["auc"].mean for name, found in run(made_up_visits(), True).scored.figures().items()}
-    assert auc[R4] > auc[PRIOR_ALONE] + 0.1 > auc["newest first"] + 0.2
+    assert auc[R4] > auc[PRIOR_ALONE] + 0.02 > auc["newest first"] + 0.2

@@ -1,6 +1,6 @@
 """Visits as rows of features and labels, in time order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,18 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from r4_common.vectors import Floats
-from r4_rank.crowd import Crowd
 from r4_rank.features import Features, features_of_visits
-from r4_rank.history import History
 from r4_rank.learner import Learner
-from r4_rank.parameters import Parameters
 from r4_rank.prior import DEFAULTS, Weights, prior
 from r4_rank.rivals import supposed_visit
 from r4_rank.timeline import Ints
 from r4_rank.visits import Choice, offsets_of
 
 _OF_ROWS = ("prior", "labels", "offsets")
-_OF_VISITS = ("sizes", "times", "weights")
+_OF_VISITS = ("sizes", "times")
 _RIVALS_IN_A_POOL = 10
 # Telling a page from the rest is the easier lesson, and takes fewer visits.
 _POOL_EVERY = 3
@@ -36,8 +33,6 @@ class Examples:
     sizes: Ints
     """Each visit's number of rows."""
     times: Ints
-    weights: Weights
-    """The prior's, at each visit."""
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -74,43 +69,29 @@ class Examples:
         )
 
 
-def examples_of(
-    history: History,
-    crowd: Crowd | None,
-    visits: Sequence[Choice],
-    parameters: Parameters,
-    learner: Learner | None = None,
-) -> Examples:
+def examples_of(learner: Learner, visits: Sequence[Choice]) -> Examples:
     """`learner` holds what came before these visits, and takes them in."""
-    columns = features_of_visits(history, crowd, visits, parameters)
-    learner = learner or Learner()
+    columns = features_of_visits(learner.history, learner.crowd, visits, learner.parameters)
     learner.add(visits, columns)
-    if visits:
-        learner.suppose(history, crowd, visits[0].at, visits[-1].at, parameters)
-    return _examples(visits, columns, [learner.weights(visit.at) for visit in visits])
+    return _examples(visits, columns, learner.on_a_page)
 
 
-def pools_of(
-    history: History, crowd: Crowd | None, visits: Sequence[Choice], examples: Examples, parameters: Parameters
-) -> Examples:
-    """The same visits' clicks, each set against all that the funnel could have offered instead."""
-    pools, weights = [], []
-    for visit, taught in zip(visits[::_POOL_EVERY], examples.weights[::_POOL_EVERY], strict=True):
-        if any(visit.chosen):
-            row = history.catalog.row_of[visit.urls[visit.chosen.index(True)]]
-            if pool := supposed_visit(history, row, visit.at, _RIVALS_IN_A_POOL):
-                pools.append(pool)
-                weights.append(taught)
-    return _examples(pools, features_of_visits(history, crowd, pools, parameters), weights)
+def pools_of(learner: Learner, visits: Sequence[Choice]) -> Examples:
+    """The clicks of visits that `learner` has taken in, each set against all that the funnel could have offered."""
+    history = learner.history
+    clicks = [(visit.urls[visit.chosen.index(True)], visit.at) for visit in visits[::_POOL_EVERY] if any(visit.chosen)]
+    drawn = (supposed_visit(history, history.catalog.row_of[url], at, _RIVALS_IN_A_POOL) for url, at in clicks)
+    pools = [pool for pool in drawn if pool]
+    return _examples(pools, features_of_visits(history, learner.crowd, pools, learner.parameters), learner.among_all)
 
 
-def _examples(visits: Sequence[Choice], columns: Features, taught: list[Weights]) -> Examples:
+def _examples(visits: Sequence[Choice], columns: Features, weights_at: Callable[[int], Weights]) -> Examples:
     sizes = np.array([len(visit.urls) for visit in visits], np.int64)
     times = np.array([visit.at for visit in visits], np.int64)
     labels = np.array([chosen for visit in visits for chosen in visit.chosen], bool)
-    weights = np.array(taught).reshape(len(visits), len(DEFAULTS))
+    weights = np.array([weights_at(visit.at) for visit in visits]).reshape(len(visits), len(DEFAULTS))
     scores = prior(columns, np.repeat(weights, sizes, axis=0))
-    return Examples(columns, scores, labels, offsets_of(visits), sizes, times, weights)
+    return Examples(columns, scores, labels, offsets_of(visits), sizes, times)
 
 
 def joined(parts: Sequence[Examples]) -> Examples:

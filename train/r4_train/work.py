@@ -13,6 +13,7 @@ from r4_common.profile.quality import QUALITY_KEY, load_quality
 from r4_common.records import Activity, Article, Impression
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
+from r4_rank.learner import Learner
 from r4_rank.loading import crowd_activity, load_history
 from r4_rank.parameters import load_parameters
 from r4_rank.registry import ModelRegistry
@@ -88,9 +89,8 @@ class _Trainer:
         impressions = knowledge.impressions()
         visits = choices(impressions, self._since)
         history = load_history(knowledge, impressions, knowledge.candidates() if visits else [])
-        parameters = load_parameters(knowledge)
-        examples = examples_of(history, self._crowd, visits, parameters)
-        return examples, pools_of(history, self._crowd, visits, examples, parameters) if with_pools else None
+        learner = Learner(history, self._crowd, load_parameters(knowledge))
+        return examples_of(learner, visits), pools_of(learner, visits) if with_pools else None
 
     def _everyones(self, knowledge: Knowledge) -> _Gathered:
         counts = Counter({reader: len(visits) for reader, visits in self._visits_by_reader.items() if visits})

@@ -138,6 +138,9 @@ class NativeKnowledge(Client):
     def candidates(self) -> list[Candidate]:
         return self._all(Page[Candidate], "/candidates")
 
+    def swept(self) -> list[Article]:
+        return self.get(list[Article], "/swept")
+
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
         # One request, so that nobody reads a list of two runs mixed.
         self.call("PUT", "/placements", list(placements), **({} if acts is None else {"acts": acts}))

@@ -103,6 +103,9 @@ class Knowledge(Protocol):
     def candidates(self) -> list[Candidate]:
         """Those that the reader has not read, starred or turned down."""
 
+    def swept(self) -> list[Article]:
+        """The latest articles that the reader marked read without reading them."""
+
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
         """Stores rank's verdicts. Given `keys.ACTS` as it stood before rank read, later acts reorder the list."""
 

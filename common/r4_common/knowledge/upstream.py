@@ -113,6 +113,9 @@ class UpstreamKnowledge(Client):
         closed = self.closed_urls()
         return [records.candidate(row, entry) for row, entry in self._rows_with_entries() if entry["url"] not in closed]
 
+    def swept(self) -> list[Article]:
+        return []
+
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None:
         now = clock.now()
         best_first = sorted(placements, key=lambda placement: -placement.score)

@@ -83,6 +83,11 @@ def list_open_candidates(caller: ReaderScope, after: int = 0) -> Response:
     return ok(Page(evidence.candidates(caller, rows), following))
 
 
+@router.get("/swept")
+def list_swept(caller: ReaderScope) -> Response:
+    return ok(evidence.swept(caller))
+
+
 @router.put("/placements")
 def save_placements(
     caller: ReaderScope, placements: Annotated[list[Placement], FINITE], acts: int | None = None

@@ -12,6 +12,7 @@ from r4_knowledge.tables import ENTRIES, INBOX
 _ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
 _DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at", "positions")]
 _SHARED_DEEDS = [field.name for field in fields(Activity) if field.name != "shown_at"]
+_MOST_SWEPT = 1500
 
 Describe = Callable[[Scope, Sequence[Row]], list[tuple[Row, Article]]]
 
@@ -47,6 +48,15 @@ def activity(scope: Scope, rows: Sequence[Row]) -> list[Activity]:
     return [
         Activity(shown_at=shown_at[row["integer_id"]], **{name: row[name] for name in _SHARED_DEEDS}) for row in rows
     ]
+
+
+def swept(scope: Scope, describe: Describe = encoding.with_vectors) -> list[Article]:
+    """The latest that were only marked read. Without them every feed would seem to be read whole."""
+    where = scope.own | {"unread": False, "marked": Is("!=", ""), "repeats": ""}
+    rows = scope.store.find(INBOX, where, ["entry", "feed_url"], ["-published_at", "-number"], _MOST_SWEPT)
+    known = scope.store.by(ENTRIES, "id", {"id": one_of(row["entry"] for row in rows)}, ["url"])
+    named = [row | {"url": known[row["entry"]]["url"]} for row in rows if row["entry"] in known]
+    return [article for _, article in describe(scope, named)]
 
 
 def marked_urls(scope: Scope) -> set[str]:

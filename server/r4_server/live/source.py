@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from r4_common.batches import batches
 from r4_common.preferences import Preferences
-from r4_common.records import Activity, Candidate, Impression, Placement
+from r4_common.records import Activity, Article, Candidate, Impression, Placement
 from r4_common.settings import Settings
 from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
 from r4_knowledge.scope import Scope
@@ -56,6 +56,9 @@ class StoreSource:
             disliked = {"closed": True, "less_at": Is(">", 0)}
             rows |= self._highest(IMPRESSIONS, disliked, columns, "less_at", _LATEST_DISLIKES)
         return evidence.impressions(scope, _oldest_first(rows | latest), self._articles.with_vectors)
+
+    def swept(self) -> list[Article]:
+        return evidence.swept(self._scope, self._articles.with_vectors)
 
     def activity(self, since: int = 0) -> list[Activity]:
         scope = self._scope
