@@ -12,7 +12,7 @@ from r4_rank.crowd import Crowd
 from r4_rank.features import Features, features_of_visits
 from r4_rank.history import History
 from r4_rank.parameters import Parameters
-from r4_rank.prior import BOUNDS, DEFAULTS, DEVIATIONS, Weights, fixed_part, signals
+from r4_rank.prior import BOUNDS, BOUNDS_ON_A_PAGE, DEFAULTS, DEVIATIONS, Weights, fixed_part, signals
 from r4_rank.rivals import supposed_visit
 from r4_rank.visits import Choice, offsets_of
 
@@ -53,14 +53,14 @@ class Learner:
         self._shown = sorted([*self._shown, *found], key=_known_at)
 
     def among_all(self, moment: int) -> Weights:
-        return _fitted(self._shown_before(moment), self._supposed_before(moment), 1)
+        return _fitted(self._shown_before(moment), self._supposed_before(moment), 1, BOUNDS)
 
     def on_a_page(self, moment: int) -> Weights:
         """Reading elsewhere tells little of this, since its rivals may never have been seen. It only stands in."""
         shown = self._shown_before(moment)
         if len(shown) >= _VISITS_THAT_SUFFICE:
-            return _fitted(shown, [], 0)
-        return _fitted(shown, self._supposed_before(moment), (1 + len(shown)) ** -2)
+            return _fitted(shown, [], 0, BOUNDS_ON_A_PAGE)
+        return _fitted(shown, self._supposed_before(moment), (1 + len(shown)) ** -2, BOUNDS_ON_A_PAGE)
 
     def _shown_before(self, moment: int) -> list[_Evidence]:
         first, end = (bisect_left(self._shown, edge, key=_known_at) for edge in (moment - _MEMORY, moment))
@@ -98,14 +98,14 @@ def _evidence(visits: Sequence[Choice], features: Features) -> list[_Evidence]:
     return [_Evidence(max(visit.at, visit.settled_at), each) for visit, each in zip(visits, tables, strict=False)]
 
 
-def _fitted(shown: list[_Evidence], supposed: list[_Evidence], trust_in_supposed: float) -> Weights:
+def _fitted(shown: list[_Evidence], supposed: list[_Evidence], trust_in_supposed: float, bounds: Doubles) -> Weights:
     if not (shown or supposed):
         return DEFAULTS
     # The reads of one sitting are like the clicks of one visit.
     times = np.array([each.known_at for each in supposed])
     in_its_sitting = (abs(times[:, None] - times) <= _SITTING).sum(axis=1)
     trust = np.concatenate([np.ones(len(shown)), trust_in_supposed / np.sqrt(in_its_sitting)])
-    return _posterior_mode([each.table for each in shown + supposed], trust)
+    return _posterior_mode([each.table for each in shown + supposed], trust, bounds)
 
 
 def _known_at(evidence: _Evidence) -> int:
@@ -116,7 +116,7 @@ def _first_kept(sizes: list[int]) -> int:
     return len(sizes) - int(np.searchsorted(np.cumsum(sizes[::-1]), MOST_SHOWINGS, side="right"))
 
 
-def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles) -> Weights:
+def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles, bounds: Doubles) -> Weights:
     """By Newton's method within the bounds, in units of the prior's deviations. `trust` weighs each visit."""
     table, sizes = np.concatenate(tables, dtype=np.float64), np.array([len(each) for each in tables])
     starts = np.cumsum(sizes) - sizes
@@ -133,7 +133,7 @@ def _posterior_mode(tables: list[NDArray[np.float32]], trust: Doubles) -> Weight
         totals = np.add.reduceat(odds, starts)
         return float(mass @ np.log(totals) - chosen @ scores + shift @ shift / 2), odds / np.repeat(totals, sizes)
 
-    shift, (least, most) = np.zeros(len(DEFAULTS)), (BOUNDS - DEFAULTS) / DEVIATIONS
+    shift, (least, most) = np.zeros(len(DEFAULTS)), (bounds - DEFAULTS) / DEVIATIONS
     loss, chances = loss_and_chances(shift)
     for _ in range(_MOST_STEPS):
         expected, means = chances * np.repeat(mass, sizes), np.add.reduceat(x * chances[:, None], starts)

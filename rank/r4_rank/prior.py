@@ -54,7 +54,7 @@ SIGNALS = {
     "first_hours": Signal("age", -0.05, 1.2, _age_between(0, 3), most=0.3),
     "first_half_day": Signal("age", -0.1, 0.3, _age_between(3, 12)),
     "first_days": Signal("age", -0.8, 0.4, _age_between(12, 48)),
-    "later_days": Signal("age", -1.0, 0.5, _age_between(48, np.inf)),
+    "later_days": Signal("age", -1.0, 0.5, _age_between(48, np.inf), most=-0.3),
     "newer": Signal("age", -0.05, 0.5, lambda f: np.log1p(f["newer"] / 8), most=0),
     "overtaken": Signal("age", -1.3, 0.2, _overtaken),
     "reads_since": Signal("age", -0.2, 0.2, lambda f: np.log1p(f["reads_since"])),
@@ -77,6 +77,8 @@ DEFAULTS: Weights = np.array([signal.default for signal in SIGNALS.values()])
 DEVIATIONS: Weights = np.array([signal.deviation for signal in SIGNALS.values()])
 BOUNDS = np.array([(signal.least, signal.most) for signal in SIGNALS.values()]).T
 _CAUSES = np.array([signal.cause for signal in SIGNALS.values()])
+# On a page, any age curve may be the reader's.
+BOUNDS_ON_A_PAGE = np.where(_CAUSES == "age", [[-np.inf], [np.inf]], BOUNDS)
 
 
 def signals(features: Features) -> Floats:
