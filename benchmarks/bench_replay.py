@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from benchmarks.harness import R4, Figure, Options, timed
 
-_LEAST_AUC = {"solo": 0.67, "crowd": 0.80}
+_LEAST_AUC = {"solo": 0.725, "crowd": 0.82}
 _MOST_SECONDS = 300
 _QUICK_READERS = 20
 _FILL_CACHE = """
@@ -25,7 +25,11 @@ def measure(options: Options) -> Iterator[Figure]:
     for mode, least_auc in _LEAST_AUC.items():
         usage = timed([*R4, "replay", log, "--mode", mode, "--json", *sample], environment)
         report = json.loads(usage.output)
-        peers = ["newest first", "upstream's formula", *["most clicked in a day"] * (mode == "crowd")]
+        peers = [
+            "newest first",
+            "upstream's formula",
+            *["most clicked in a day", "most clicked in an hour"] * (mode == "crowd"),
+        ]
         auc = {name: figures["auc"]["mean"] for name, figures in report["figures"].items()}
         hits = {name: found["mean"] for name, found in report["funnel"]["hit_rate"].items()}
         ours = hits["R4's list"]
@@ -35,9 +39,7 @@ def measure(options: Options) -> Iterator[Figure]:
             target=f"under {_MOST_SECONDS} s",
             met=usage.seconds < _MOST_SECONDS,
         )
-        yield Figure(
-            f"AUC, {mode}", f"{auc['R4']:.3f}", _listed(auc, peers), f"{least_auc:.2f}", auc["R4"] >= least_auc
-        )
+        yield Figure(f"AUC, {mode}", f"{auc['R4']:.3f}", _listed(auc, peers), f"{least_auc}", auc["R4"] >= least_auc)
         beats_all = all(ours > hits[peer] for peer in peers)
         yield Figure(f"Hit rate of the funnel, {mode}", f"{ours:.3f}", _listed(hits, peers), "above each", beats_all)
 

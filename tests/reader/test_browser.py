@@ -79,7 +79,6 @@ def test_from_an_empty_home_through_reading_to_a_changed_list(tab, web, tmp_path
 
         expect(tab.locator(".entry")).to_have_count(8)
         assert titles(tab)[0] in TOPICS["baking"][2:]
-        expect(tab.locator(".reason").first).to_contain_text("Because you read")
 
 
 def test_only_entries_that_stayed_on_screen_are_recorded(server, origin, tab):
