@@ -21,6 +21,7 @@ from r4_common import clock
 from r4_common.records import Enclosure, Extraction, Feed, Feedback, Poll, Subscription
 from r4_common.vectors import unit
 from r4_common.web_records import Card, Playback
+from r4_rank.model import RECIPE
 
 NOW = 1_800_000_000
 # The vectors are made up and small, so that the files are; this encoder is never loaded.
@@ -68,6 +69,11 @@ def fill(knowledge, newsroom, chance):
     knowledge.save_extracted([Extraction(items[0].url, "<p>A whole page.</p>", "A whole page.")])
     knowledge.save_vectors("page", {items[0].url: vector(items[0].url)})
     second.give_feedback(Feedback(item.url, "open") for item in items[:10])
+    # Links between articles are stored only where several readers read both.
+    for other in map(knowledge.as_reader, ("third", "fourth")):
+        other.subscribe(newsroom.subscriptions)
+        other.give_feedback(Feedback(item.url, "open") for item in items[:10])
+    second.add_preference("never_miss_feeds", newsroom.subscriptions[1].url)
     second.give_feedback(Feedback(item.url, "read") for item in items[10:20])
     episode = second.get(Card, "/reading/article", url=items[0].url).article
     second.call("PUT", "/reading/playback", Playback("", 75.0, 612.0), id=episode.id)
@@ -90,10 +96,12 @@ def main(folder):
     with TemporaryDirectory() as scratch, clock.set_to(NOW):
         home, events = Path(scratch, "home"), Path(scratch, "events.csv")
         os.environ |= VARIABLES | {"R4_HOME": str(home)}
-        r4("users add second")
+        for name in ("second", "third", "fourth"):
+            r4(f"users add {name}")
         with open_newsroom(4) as newsroom:
             with open_knowledge() as knowledge:
                 fill(knowledge, newsroom, chance)
+            r4("--user second freshness more")
             r4("run --no-crawl")
         rows = (
             f"u{user},{chance.choice(['view', 'view', 'buy'])},i{user % 3}{chance.randrange(12)},{NOW - 60 * step}\n"
@@ -106,7 +114,7 @@ def main(folder):
         r4("collab update")
         answers = {question: r4(question) for question in QUESTIONS}
         parsed = {line: text if line.startswith("collab") else json.loads(text) for line, text in answers.items()}
-        (folder / "answers.json").write_text(json.dumps({"variables": VARIABLES, "answers": parsed}))
+        (folder / "answers.json").write_text(json.dumps({"variables": VARIABLES, "answers": parsed, "recipe": RECIPE}))
         r4(f"backup --with-key {folder / 'backup.tar.gz'}")
         with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:
             archive.add(home, ".")

@@ -11,8 +11,6 @@ from r4_common import clock
 from r4_rank import model
 from support.stored import holds
 
-RECIPE_OF_THE_FIXTURES = 1
-
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
 def release(request, monkeypatch):
@@ -20,7 +18,7 @@ def release(request, monkeypatch):
     for name, value in recorded["variables"].items():
         monkeypatch.setenv(name, value)
     with clock.set_to(int(recorded["variables"]["R4_NOW"])):
-        yield request.param, recorded["answers"]
+        yield request.param, recorded["answers"], recorded.get("recipe", 1)
 
 
 @pytest.fixture
@@ -40,10 +38,10 @@ def items_and_sources(table):
     return [(row[1], row[4]) for row in (line.split(",") for line in table.splitlines())]
 
 
-def check(r4, answers):
+def check(r4, answers, recipe):
     for question, then in answers.items():
         now = r4(*question.split())
-        if question.startswith("models") and RECIPE_OF_THE_FIXTURES < model.RECIPE:
+        if question.startswith("models") and recipe < model.RECIPE:
             assert [row["version"] for row in json.loads(now)] == [row["version"] for row in then]
         elif isinstance(then, str):
             assert items_and_sources(now) == items_and_sources(then), question
@@ -55,20 +53,20 @@ def check(r4, answers):
     is_retired = any("retired" in row.get("trouble", "") for row in json.loads(r4("models", "list", "--json")))
     methods = {entry["method"] for entry in json.loads(r4("top", "--json"))}
     assert methods == {"prior" if is_retired else "personal model 1"}
-    assert is_retired == (RECIPE_OF_THE_FIXTURES < model.RECIPE)
+    assert is_retired == (recipe < model.RECIPE)
     assert r4("doctor") == "Nothing is wrong.\n"
 
 
 @pytest.mark.parametrize("later_recipes", [0, 1])
 def test_a_stored_home_opens(release, r4, home, later_recipes, monkeypatch):
     monkeypatch.setattr(model, "RECIPE", model.RECIPE + later_recipes)
-    folder, answers = release
+    folder, answers, recipe = release
     home.mkdir()
     subprocess.run(["tar", "-xf", folder / "home.tar.xz", "-C", home], check=True)
-    check(r4, answers)
+    check(r4, answers, recipe)
 
 
 def test_a_stored_backup_opens_in_either_store(release, either_store, r4):
-    folder, answers = release
+    folder, answers, recipe = release
     r4("restore", folder / "backup.tar.gz")
-    check(r4, answers)
+    check(r4, answers, recipe)
