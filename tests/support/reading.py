@@ -60,6 +60,6 @@ def browse(knowledge, visits, choose, first=0):
     knowledge.give_feedback(feedback)
 
 
-def oldest(articles):
-    """A habit that the prior gets wrong, and so has to be learnt."""
-    return min(articles, key=lambda item: item.published_at)
+def third_oldest(articles):
+    """A habit that no weights of the prior can express, and so only trees can learn."""
+    return sorted(articles, key=lambda item: item.published_at)[2]

@@ -24,7 +24,7 @@ from r4_rank.visits import choices
 from r4_train.examples import examples_of
 from r4_train.promotion import contest
 from r4_train.stage import STAGE
-from support.reading import NOW, TOPICS, article, browse, offer, oldest, spread
+from support.reading import NOW, TOPICS, article, browse, offer, spread, third_oldest
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +40,7 @@ def registry(knowledge):
 
 @pytest.fixture
 def trained(knowledge):
-    browse(knowledge, 48, oldest)
+    browse(knowledge, 48, third_oldest)
     assert "promoted personal model 1" in train(knowledge)
 
 
@@ -90,7 +90,7 @@ def test_a_lone_reader_with_four_dozen_clicks_gains(knowledge, trained, registry
 
 
 def test_the_same_data_is_not_fitted_twice(knowledge, trained, registry):
-    browse(knowledge, 2, oldest, first=48)
+    browse(knowledge, 2, third_oldest, first=48)
     assert "not enough new data" in train(knowledge)
 
 
@@ -100,7 +100,7 @@ def test_a_model_that_is_no_better_is_not_promoted(knowledge, trained, registry)
 
 
 def test_shuffled_labels_lead_to_no_promotion(knowledge):
-    browse(knowledge, 90, oldest)
+    browse(knowledge, 90, third_oldest)
     impressions = knowledge.impressions()
     examples = examples_of(Learner(load_history(knowledge, impressions, []), None, Parameters()), choices(impressions))
     assert contest(examples, Scorer(), NOW).winner
@@ -209,7 +209,7 @@ def test_the_quality_report_has_a_point_a_day_and_outlives_the_window(knowledge)
 
 def test_several_readers_share_one_model_which_serves_a_newcomer(knowledge):
     for name in ("ann", "bo", "cy", "di", "ed"):
-        browse(knowledge.as_reader(name), 12, oldest, first=380)
+        browse(knowledge.as_reader(name), 12, third_oldest, first=380)
     assert "promoted crowd model 1" in train(knowledge)
     newcomer = knowledge.as_reader("flo")
     offer(newcomer, spread(1))
@@ -220,14 +220,13 @@ def test_a_crowds_pool_model_learns_what_no_page_could_tell(knowledge):
     """No page held the newest articles, which the prior would put first."""
     unread = [article("law", 5000 + n, feed="spam", age=n * 600, keywords=["spam"]) for n in range(400)]
     for name in ("ann", "bo", "cy", "di", "ed"):
-        browse(knowledge.as_reader(name), 36, oldest, first=364)
+        browse(knowledge.as_reader(name), 36, third_oldest, first=364)
         offer(knowledge.as_reader(name), unread)
     assert "promoted crowd model 1" in train(knowledge)
     assert ModelRegistry.crowd(knowledge.settings).load(1).pool_trees
 
 
 def test_a_model_stored_by_the_first_release_opens_and_is_retired_by_name(knowledge, registry, monkeypatch):
-    """It was fitted on `browse(knowledge, 48, oldest)`."""
     shutil.copytree(Path(__file__).with_name("stored"), registry.folder)
     offer(knowledge, [article(topic, 1, age=hours * HOUR) for hours, topic in enumerate(TOPICS, 1)])
     name, summary = method(knowledge)
