@@ -4,6 +4,7 @@ Articles are generated, with vectors scattered around the real encoder's vector 
 checked, so that a quick page in the old order fails the run.
 """
 
+import operator
 import random
 import re
 import time
@@ -89,10 +90,17 @@ class _Reader:
 
         self._time("Adding an interest", partial(knowledge.add_preference, "interests", topic), has_more)
         self._time("Removing an interest", partial(knowledge.remove_preference, "interests", topic), has_fewer)
-        self._time("Finishing", says(first, "finish"), has_more)
-        self._time("Marking unread", says(first, "unread"), has_fewer)
-        self._time("Starring", says(second, "star"), has_more)
-        self._time("Less like this", says(second, "less"), has_fewer)
+        acts: list[tuple[str, str, Action, int]] = [
+            ("Finishing", first, "finish", 1),
+            ("Marking unread", first, "unread", -1),
+            ("Starring", second, "star", 1),
+            ("Less like this", second, "less", -1),
+        ]
+        # One read among thousands need not bring its topic to the first page, but must move it the right way.
+        for name, url, action, sign in acts:
+            place = self._mean_place(topic)
+            self._time(name, says(url, action), operator.ne)
+            self.missed[name] += sign * (place - self._mean_place(topic)) <= 0
 
         word = before[0].split()[0]
         knowledge.add_preference("muted_words", word)
@@ -113,6 +121,11 @@ class _Reader:
         self.seconds[name].append(time.perf_counter() - began)
         if not shows_it(page, earlier):
             self.missed[name] += 1
+
+    def _mean_place(self, topic: str) -> float:
+        time.sleep(2)  # the places past the first pages are stored later
+        titles = [entry.article.title for entry in self._knowledge.listed(3000)]
+        return float(np.mean([place for place, title in enumerate(titles) if title.startswith(topic)]))
 
     def _page(self) -> Page:
         if not (titles := _TITLE.findall(self._browser.get("/").raise_for_status().text)):
