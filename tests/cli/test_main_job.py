@@ -1,3 +1,5 @@
+import json
+
 """From subscriptions to a ranked list, with whole processes and the real default encoder."""
 
 import subprocess
@@ -7,7 +9,7 @@ from statistics import median
 from support.commands import r4, r4_json
 from support.newsstand import add_newsstand
 from support.places import undeclared_files
-from support.services import free_port
+from support.services import REPOSITORY, free_port
 from support.stocking import rank
 
 SPORTS_READ = ("08f793", "264dc3", "0d4612", "65ce3a", "358cc4")
@@ -45,7 +47,9 @@ def test_real_pages_are_ranked_and_the_list_follows_reading(web, settings):
     old, new = ({page_name(entry["url"]): place for place, entry in enumerate(top, 1)} for top in (before, after))
     assert set(SPORTS_READ) <= old.keys() - new.keys()
     assert median(new[name] for name in SPORTS_UNREAD) <= median(old[name] for name in SPORTS_UNREAD) / 2
-    assert {page_name(entry["url"]) for entry in after if entry["reason_url"]} <= set(SPORTS_UNREAD)
+    labels = json.loads((REPOSITORY / "benchmarks/samples/page_labels.json").read_text())
+    naming = {page_name(entry["url"]) for entry in after if entry["reason_url"]}
+    assert naming and naming <= set(labels["subjects"]["sport"].split())
     assert r4_json("interests", "list")["learned"]
     assert not undeclared_files(settings)
 
