@@ -1,7 +1,6 @@
-import json
-
 """From subscriptions to a ranked list, with whole processes and the real default encoder."""
 
+import json
 import subprocess
 import sys
 from statistics import median
