@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from r4_common.clock import DAY
-from r4_common.formats.neighbours import AlsoRead
+from r4_common.formats.neighbours import LEAST_READERS, AlsoRead
 from r4_common.profile import Interest
 from r4_common.records import Article, Reason
 from r4_common.text import shortened
@@ -21,8 +21,6 @@ _LEAST_STATED_LIKENESS = 0.4
 _LEAST_PARTIAL_LIKENESS = 0.5
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
-# With fewer, the reason would tell a reader of a small server what one other person read.
-_LEAST_OTHER_READERS = 3
 _TITLE_CHARACTERS = 100
 
 
@@ -55,7 +53,8 @@ def reasons(
             causes.append((0.0, _naming(read, "Readers of “{}” also read this", "also_read")))
         if "crowd_clicks_day" in features and lift["crowd"][index] > 0:
             others = features["crowd_clicks_day"][index] - (article.url in history.opened)
-            if others >= _LEAST_OTHER_READERS:
+            # With fewer, the reason would tell a reader of a small server what one other person read.
+            if others >= LEAST_READERS:
                 causes.append((lift["crowd"][index], Reason("Popular with other readers today", "popular")))
         found.append(max(causes, key=lambda cause: cause[0])[1] if causes else _plain(features, index, article))
     return found

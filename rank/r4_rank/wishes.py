@@ -13,6 +13,7 @@ from r4_rank.history import History
 from r4_rank.timeline import Ints
 
 LESS, MORE, NEVER_MISS = -1, 1, 2
+_WISH_OF = {"less": LESS, "more": MORE, "never_miss": NEVER_MISS}
 _LOG_ODDS_OF_A_WISH = 1.5
 # More than the rules of variety take from an entry.
 _LEAD_OVER_THE_REST = 4
@@ -21,8 +22,7 @@ _POSTS_IGNORED = 3
 
 
 def wishes(preferences: Preferences, articles: Sequence[Article]) -> Floats:
-    wish_of = dict.fromkeys(preferences.less_feeds, LESS) | dict.fromkeys(preferences.more_feeds, MORE)
-    wish_of |= dict.fromkeys(preferences.never_miss_feeds, NEVER_MISS)
+    wish_of = {url: _WISH_OF[priority] for url, priority in preferences.priorities().items()}
     return np.array([wish_of.get(article.feed_url, 0) for article in articles], np.float32)
 
 

@@ -96,7 +96,8 @@ def _choice(history: History, visit: Visit) -> Choice:
     if visit.shown:
         return Choice(visit.at, visit.shown, [key in visit.clicked for key in visit.shown])
     key = visit.clicked[0]
-    return supposed_visit(history, history.catalog.row_of[key], visit.at) or Choice(visit.at, [key], [True])
+    among_rivals = supposed_visit(history, history.catalog.row_of[key], visit.at)
+    return among_rivals or Choice(visit.at, [key], [True], is_supposed=True)
 
 
 def _with_showings(examples: Examples, choices: list[Choice]) -> Examples:

@@ -235,8 +235,6 @@ def test_the_copy_serves_every_home_without_torch_in_flat_memory(tiny, cache, tm
     load(tiny, **cache)
     script = """
 import sys, tracemalloc
-from r4_common.profile import load_profile
-from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_embedding import encoder
 encoder._has_gpu = lambda: False

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from r4_common.clock import DAY
+from r4_common.vectors import Floats
 from r4_rank.model import Model
 from r4_rank.scorer import Scorer
 from r4_rank.timeline import Ints
@@ -58,11 +59,13 @@ def contest(examples: Examples, rival: Scorer, now: int, pools: Examples | None 
     if len(examples) - split < 2:
         return Verdict(f"not enough data later than {rival.name} to judge by")
     model, later = fit(examples.span(0, split), now), examples.span(split, len(examples))
-    ours, theirs = _auc(Scorer(model=model), later), _auc(rival, later)
+    scores, rivals = (scorer.scores(later.features, later.prior) for scorer in (Scorer(model=model), rival))
+    # Without the pull of each place, whatever ordered the page would seem to have foreseen its clicks.
+    ours, theirs = _auc(scores + later.offsets, later), _auc(rivals + later.offsets, later)
     gain = estimate(ours - theirs)
     summary = f"AUC {ours.mean():.3f} on the latest {len(later):,} visits, against {theirs.mean():.3f} by {rival.name}"
     is_better = gain.mean > _LEAST_GAIN_IN_MARGINS * gain.margin + 1e-9
-    if is_better and _is_beyond_chance(_auc(Scorer(model=model), replace(later, offsets=0 * later.offsets)), examples):
+    if is_better and _is_beyond_chance(_auc(scores, later), examples):
         model = _with_pool_trees(model, pools) if pools else model
         return Verdict(summary, replace(model, auc=float(ours.mean()), rival_auc=float(theirs.mean())))
     return Verdict(summary)
@@ -76,15 +79,13 @@ def _with_pool_trees(model: Model, pools: Examples) -> Model:
         return model
     fitted = replace(model, pool_trees=fit_pools(earlier))
     ours, theirs = (
-        Ranks(Scorer(model=each).pool_scores(later.features, later.prior) + later.offsets, later.labels, later.sizes)
+        _auc(Scorer(model=each).pool_scores(later.features, later.prior) + later.offsets, later)
         for each in (fitted, model)
     )
-    return fitted if ours.auc().mean() > theirs.auc().mean() else model
+    return fitted if ours.mean() > theirs.mean() else model
 
 
-def _auc(scorer: Scorer, examples: Examples) -> Doubles:
-    """With the pull of each place, without which whatever ordered the page would seem to have foreseen its clicks."""
-    scores = scorer.scores(examples.features, examples.prior) + examples.offsets
+def _auc(scores: Floats, examples: Examples) -> Doubles:
     return Ranks(scores, examples.labels, examples.sizes).auc()
 
 
@@ -94,7 +95,7 @@ def _is_beyond_chance(later_auc: Doubles, examples: Examples) -> bool:
     The later visits can show it alone, or together with the earlier ones as scored by the prior, which never saw them.
     """
     split, clicks, sizes = len(examples) - len(later_auc), examples.clicks, examples.sizes
-    auc = Ranks(examples.prior, examples.labels, sizes).auc()
+    auc = _auc(examples.prior, examples)
     auc[split:] = later_auc
     deviations = (deviations_above_chance(auc[first:], clicks[first:], sizes[first:]) for first in (0, split))
     return max(deviations) >= _LEAST_DEVIATIONS_ABOVE_CHANCE

@@ -12,7 +12,9 @@ from r4_common.knowledge import Knowledge
 from r4_common.profile.quality import QUALITY_KEY, load_quality
 from r4_common.records import Activity, Article, Impression
 from r4_common.stage import Outcome, Run, one_by_one
+from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
+from r4_rank.history import History
 from r4_rank.learner import Learner
 from r4_rank.loading import crowd_activity, load_history
 from r4_rank.parameters import load_parameters
@@ -88,7 +90,7 @@ class _Trainer:
     def _examples(self, knowledge: Knowledge, with_pools: bool = False) -> _Gathered:
         impressions = knowledge.impressions()
         visits = choices(impressions, self._since)
-        history = load_history(knowledge, impressions, knowledge.candidates() if visits else [])
+        history = load_history(knowledge, impressions, knowledge.candidates()) if visits else History(Catalog([]), [])
         learner = Learner(history, self._crowd, load_parameters(knowledge))
         return examples_of(learner, visits), pools_of(learner, visits) if with_pools else None
 

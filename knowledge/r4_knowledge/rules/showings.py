@@ -14,18 +14,11 @@ _MAX_POSITION = 1_000_000
 
 
 def times(scope: Scope, impressions: Iterable[Row]) -> defaultdict[int, list[int]]:
-    """By each impression's `integer_id`, oldest first."""
-    where = {"impression": one_of(row["integer_id"] for row in impressions)}
-    found = defaultdict(list)
-    for row in scope.store.scan(SHOWINGS, where, ["impression", "shown_at"]):
-        found[row["impression"]].append(row["shown_at"])
-    for moments in found.values():
-        moments.sort()
-    return found
+    return defaultdict(list, {number: list(shown) for number, shown in placed(scope, impressions).items()})
 
 
 def placed(scope: Scope, impressions: Iterable[Row]) -> defaultdict[int, dict[int, int]]:
-    """Like `times`, with the position at each."""
+    """By each impression's `integer_id`, the position at each time, oldest first."""
     where = {"impression": one_of(row["integer_id"] for row in impressions)}
     rows = scope.store.scan(SHOWINGS, where, ["impression", "shown_at", "position"])
     found: defaultdict[int, dict[int, int]] = defaultdict(dict)
