@@ -27,6 +27,10 @@ class R4Error(Exception):
     """A failure whose message says what went wrong and what to do next."""
 
 
+class NotFoundError(R4Error):
+    """A server answers it with status 404."""
+
+
 class DamagedFileError(R4Error):
     def __init__(self, path: Path, cure: str, fault: str = "is damaged") -> None:
         super().__init__(f"{path} {fault}. {cure}")

@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from r4_common.errors import R4Error
 from r4_common.settings import Settings
 from r4_knowledge.store.base import Row, Store
 from r4_knowledge.tables import COUNTERS
-
-
-class NotFoundError(R4Error):
-    pass
 
 
 class Refresher:

@@ -9,9 +9,8 @@ from starlette.exceptions import HTTPException
 
 from r4_common.console import log
 from r4_common.envelope import ok, refusal
-from r4_common.errors import DamagedFileError, R4Error, describe, is_disk_full
+from r4_common.errors import DamagedFileError, NotFoundError, R4Error, describe, is_disk_full
 from r4_common.settings import Settings
-from r4_knowledge.scope import NotFoundError
 from r4_knowledge.store.base import Store, StoreError
 from r4_knowledge.tables import COUNTERS
 from r4_server.access import AUTHENTICATED, Guard

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 
+from r4_common.errors import NotFoundError
 from r4_knowledge.contract import algorithms, entries, impressions, sources, traces
-from r4_knowledge.scope import NotFoundError
 
 
 async def _missing_rows_for_upstreams_rank(request: Request) -> AsyncIterator[None]:

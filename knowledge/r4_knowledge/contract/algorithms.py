@@ -10,11 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
 from r4_common import vectors
 from r4_common.envelope import ok
+from r4_common.errors import NotFoundError
 from r4_common.records import Reason
 from r4_knowledge.caller import SERVICE_ONLY, Caller
 from r4_knowledge.contract import views
 from r4_knowledge.rules import articles, candidates, listing
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS
 

@@ -9,12 +9,13 @@ from pydantic import BaseModel, Field
 
 from r4_common import clock
 from r4_common.envelope import ok
+from r4_common.errors import NotFoundError
 from r4_common.records import FeedItem
 from r4_common.text import visible_text
 from r4_knowledge.caller import SERVICE_ONLY, Caller
 from r4_knowledge.contract import views
 from r4_knowledge.rules import articles, candidates, indexing, origins, supplying, versions
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import BODIES, CANDIDATES, ENTRIES, IMPRESSIONS
 

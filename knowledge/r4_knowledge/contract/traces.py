@@ -5,8 +5,9 @@ from pydantic import BaseModel, ConfigDict
 
 from r4_common import clock
 from r4_common.envelope import ok
+from r4_common.errors import NotFoundError
 from r4_knowledge.caller import SERVICE_ONLY, Caller
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row
 from r4_knowledge.tables import TRACES
 

@@ -8,11 +8,12 @@ from typing import Annotated
 from fastapi import Query
 
 from r4_common import vectors
+from r4_common.errors import NotFoundError
 from r4_common.knowledge.upstream_records import reason_extra
 from r4_common.records import Reason
 from r4_knowledge.rules import articles, versions
 from r4_knowledge.rules.showings import times as times_shown
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, Table, one_of
 from r4_knowledge.tables import BODIES, CANDIDATES, IMPRESSIONS, TOLD, VECTORS
 

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from r4_common import clock, keys
+from r4_common.errors import NotFoundError
 from r4_common.profile.reading import is_glance
 from r4_common.records import Feedback
 from r4_knowledge.rules import config, finding, freshness, inbox, origins, readers, showings
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import IMPRESSIONS
 

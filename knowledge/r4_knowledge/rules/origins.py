@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_common.errors import NotFoundError
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, LISTINGS, SUBSCRIPTIONS
 

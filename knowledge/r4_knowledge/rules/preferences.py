@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import get_args
 
 from r4_common import clock, keys, words
-from r4_common.errors import R4Error
+from r4_common.errors import NotFoundError, R4Error
 from r4_common.preferences import (
     FEED_KINDS,
     KIND_OF_PRIORITY,
@@ -16,7 +16,7 @@ from r4_common.preferences import (
 )
 from r4_common.urls import hide_logins, host_of
 from r4_knowledge.rules import config, readers, subscriptions
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Where, one_of
 from r4_knowledge.tables import CANDIDATES, PREFERENCES
 

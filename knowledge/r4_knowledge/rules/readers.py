@@ -3,9 +3,9 @@
 import hashlib
 
 from r4_common import clock
-from r4_common.errors import R4Error
+from r4_common.errors import NotFoundError, R4Error
 from r4_common.settings import reader_name
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, Store
 from r4_knowledge.tables import CONNECTIONS, READERS
 

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from r4_common.errors import NotFoundError
 from r4_common.urls import without_login
 from r4_common.web_records import FolderShelf, Selection, Shelf, Shelves, feed_key
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import FEEDS, PREFERENCES, SUBSCRIPTIONS
 

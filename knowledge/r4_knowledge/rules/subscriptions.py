@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from r4_common import clock, keys
 from r4_common.console import log
-from r4_common.errors import R4Error
+from r4_common.errors import NotFoundError, R4Error
 from r4_common.preferences import FEED_KINDS
 from r4_common.records import Feed, Followed, SubscribedFeed, Subscription
 from r4_common.text import shortened
@@ -20,7 +20,7 @@ from r4_common.urls import (
     without_login,
 )
 from r4_knowledge.rules import candidates, config, logins, quota, readers, same_feeds
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, one_of
 from r4_knowledge.tables import CANDIDATES, FEEDS, IMPRESSIONS, LISTINGS, PREFERENCES, SUBSCRIPTIONS
 

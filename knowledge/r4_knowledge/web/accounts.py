@@ -9,11 +9,11 @@ from itertools import count
 from fastapi import HTTPException
 
 from r4_common import clock
-from r4_common.errors import R4Error
+from r4_common.errors import NotFoundError, R4Error
 from r4_common.settings import SYNC_USER, reader_name
 from r4_common.web_records import Account, Identity
 from r4_knowledge.rules import quota, readers
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is
 from r4_knowledge.tables import FAILED_SIGN_INS, IMPRESSIONS, READERS, SUBSCRIPTIONS
 

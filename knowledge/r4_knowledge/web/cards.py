@@ -7,10 +7,11 @@ from itertools import islice
 import numpy as np
 
 from r4_common import vectors
+from r4_common.errors import NotFoundError
 from r4_common.records import Listed
 from r4_common.web_records import Card, ListPage
 from r4_knowledge.rules import articles, freshness, inbox, listing, origins, preferences, status, subscriptions
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import one_of
 from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX, SUBSCRIPTIONS
 from r4_knowledge.web import playback

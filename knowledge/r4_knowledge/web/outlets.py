@@ -4,10 +4,11 @@ import secrets
 from dataclasses import asdict, replace
 
 from r4_common import clock
+from r4_common.errors import NotFoundError
 from r4_common.records import Reason
 from r4_common.web_records import Card
 from r4_knowledge.rules import impressions, listing, origins, readers
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row
 from r4_knowledge.tables import DELIVERIES, OUTLETS
 from r4_knowledge.web import cards

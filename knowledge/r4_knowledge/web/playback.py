@@ -7,11 +7,11 @@ from fastapi import APIRouter, Response
 
 from r4_common import clock
 from r4_common.envelope import ok
-from r4_common.errors import R4Error
+from r4_common.errors import NotFoundError, R4Error
 from r4_common.web_records import Playback
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.rules import articles, origins, readers
-from r4_knowledge.scope import NotFoundError, Scope
+from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import one_of
 from r4_knowledge.tables import PLAYBACK
 

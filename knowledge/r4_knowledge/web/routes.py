@@ -7,10 +7,10 @@ from pydantic import Field
 
 from r4_common import clock
 from r4_common.envelope import ok
+from r4_common.errors import NotFoundError
 from r4_common.web_records import Connection, Order, ReadElsewhere, Selection
 from r4_knowledge.caller import SERVICE_ONLY, ReaderScope
 from r4_knowledge.rules import finding, inbox, shelves
-from r4_knowledge.scope import NotFoundError
 from r4_knowledge.store.base import Is
 from r4_knowledge.tables import CONNECTIONS, IMPRESSIONS, MEMOS, OUTLETS
 from r4_knowledge.web import (
