@@ -6,7 +6,7 @@ USER_EMBEDDING = "user_embedding"
 LAST_SYNC_TIME = "last_sync_time"
 PARAMETER_SCOPE = "TERMINUS_RECOMMEND_PARAMETER"
 TIME_WEIGHT = "TERMINUS_RECOMMEND_ARTICLE_TIME_WEIGHT_FOR_RANKSCORE"
-"""In `PARAMETER_SCOPE`, which all readers share. A reader who has chosen a freshness reads that instead."""
+"""In `PARAMETER_SCOPE`, which all readers share. A reader's own freshness overrules it in rank."""
 
 
 def revision(name: str) -> str:

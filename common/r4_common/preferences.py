@@ -40,7 +40,7 @@ class Preferences:
     less_feeds: list[str] = field(default_factory=list)
     never_miss_feeds: list[str] = field(default_factory=list)
     freshness: Freshness = "default"
-    """Rank finds it as this reader's value of `keys.TIME_WEIGHT`. The default is the server's value."""
+    """The default is the server's value of `keys.TIME_WEIGHT`."""
 
     def priorities(self) -> dict[str, Priority]:
         """By address, of the feeds whose priority is not normal."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from r4_common import keys
 from r4_common.errors import R4Error
+from r4_common.preferences import TIME_WEIGHT_OF
 from r4_common.profile.stored import ProfileSource
 
 # Each key's field, and its least and greatest value.
@@ -30,6 +31,7 @@ def stored_parameters(knowledge: ProfileSource) -> dict[str, str]:
 
 
 def load_parameters(knowledge: ProfileSource) -> Parameters:
+    """The server's, with the freshness that this reader chose."""
     given = vars(Parameters()).copy()
     for key, text in stored_parameters(knowledge).items():
         name, least, most = _KEYS[key]
@@ -40,4 +42,6 @@ def load_parameters(knowledge: ProfileSource) -> Parameters:
         if not least <= value <= most:
             raise R4Error(f"The config key {key} is {text[:40]!r}. Set it to a number from {least} to {most}.")
         given[name] = type(given[name])(value)
+    if (freshness := knowledge.preferences().freshness) != "default":
+        given["time_weight"] = TIME_WEIGHT_OF[freshness]
     return Parameters(**given)

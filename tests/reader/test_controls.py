@@ -91,6 +91,7 @@ def test_freshness_is_one_readers_time_weight_over_the_servers(either_store, kno
 
     assert (pressed(parsed(reply)), reply.url.fragment) == (["more"], "freshness")
     assert [load_parameters(each).time_weight for each in (knowledge, other)] == [0.65, 0.1]
+    assert knowledge.config(keys.TIME_WEIGHT, keys.PARAMETER_SCOPE) == "0.1"
     assert not can_be_undone(visitor.submit("/preferences/freshness", freshness="more", back="/interests"))
     visitor.undo(reply)
     assert load_parameters(knowledge).time_weight == 0.1

@@ -5,26 +5,20 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from r4_common import keys
-from r4_common.preferences import TIME_WEIGHT_OF
 from r4_common.settings import SYNC_USER
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import one_of
-from r4_knowledge.tables import CONFIG, PREFERENCES
+from r4_knowledge.tables import CONFIG
 
 
 def read(scope: Scope, config_scope: str, wanted: Iterable[str]) -> dict[str, str]:
-    asked = set(wanted)
-    where = {"reader": one_of({scope.reader, SYNC_USER}), "scope": config_scope, "key": one_of(asked)}
+    where = {"reader": one_of({scope.reader, SYNC_USER}), "scope": config_scope, "key": one_of(set(wanted))}
     rows = scope.store.find(CONFIG, where)
-    values = {
+    return {
         row["key"]: row["value"]
         for row in rows
         if row["value"] and row["reader"] == _owner(scope, config_scope, row["key"])
     }
-    if config_scope == keys.PARAMETER_SCOPE and keys.TIME_WEIGHT in asked:
-        for freshness in scope.store.values(PREFERENCES, "value", scope.own | {"kind": "freshness"}):
-            values[keys.TIME_WEIGHT] = str(TIME_WEIGHT_OF[freshness])
-    return values
 
 
 def write(scope: Scope, config_scope: str, values: Mapping[str, str]) -> None:

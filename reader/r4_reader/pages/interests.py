@@ -89,7 +89,8 @@ def forget(visit: Poster, url: Text, whole: Annotated[bool, Form()] = False) -> 
 def _page(
     visit: Visit, status: int = 200, notice: Notice | None = None, why: str = "", typed: dict[str, str] | None = None
 ) -> Response:
-    preferences, freshness = visit.knowledge.preferences(), _freshness(visit)
+    preferences = visit.knowledge.preferences()
+    freshness = _servers_freshness(visit) if preferences.freshness == "default" else preferences.freshness
     return visit.page(
         "interests",
         status,
@@ -107,8 +108,8 @@ def _page(
     )
 
 
-def _freshness(visit: Visit) -> Freshness:
-    """The step in force. The server's own weight may be none of them."""
+def _servers_freshness(visit: Visit) -> Freshness:
+    """Its weight may be that of none of the steps."""
     if not (weight := visit.knowledge.config(keys.TIME_WEIGHT, keys.PARAMETER_SCOPE)):
         return "normal"
     return next((step for step, its_weight in TIME_WEIGHT_OF.items() if str(its_weight) == weight), "default")
