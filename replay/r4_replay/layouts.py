@@ -1,6 +1,7 @@
 """Finds out which layout a log is in, and reads it as an earlier period to learn from and a later one to score."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from r4_common.errors import R4Error
 from r4_common.records import Article
-from r4_rank.timeline import Ints
 from r4_replay import ebnerd, mind
 from r4_replay.events import read_event_log
 from r4_replay.log import SHARE_LEARNT_FROM, ClickLog, EventOptions, Period, some_readers
@@ -50,7 +50,9 @@ def _read_impressions(
             f"{folders[0]} ends after {folders[1]} begins, so they cannot be replayed in turn. Name one alone."
         )
     described = {key: article for place in folders for key, article in layout.read_articles(place).items()}
-    window = window or suitable_window(_ages_at_clicks(periods[0], described))
+    born = _births(periods, described)
+    ages = [visit.at - born[key] for visit in periods[0].visits for key in visit.clicked]
+    window = window or suitable_window(np.array(ages, np.int64))
     if most_readers:
         periods = _of_some_readers(periods, most_readers)
     if (showings := sum(len(visit.shown) for period in periods for visit in period.visits)) > MOST_SHOWINGS:
@@ -60,7 +62,10 @@ def _read_impressions(
     for period in periods:
         wanted.update(key for visit in period.visits for key in (*visit.shown, visit.reading) if key)
         wanted.update(read.article for reads in period.histories.values() for read in reads)
-    return ClickLog({key: described.get(key) or Article(key, key) for key in sorted(wanted)}, periods, window)
+    articles = (
+        replace(described.get(key) or Article(key, key), published_at=born.get(key, 0)) for key in sorted(wanted)
+    )
+    return ClickLog({article.url: article for article in articles}, periods, window)
 
 
 def _period_folders(folder: Path, behaviours: str) -> list[Path]:
@@ -99,10 +104,11 @@ def _split(period: Period) -> list[Period]:
     return [Period(earlier, period.histories), Period(later)]
 
 
-def _ages_at_clicks(period: Period, described: dict[str, Article]) -> Ints:
-    born = {key: visit.at for visit in reversed(period.visits) for key in visit.shown}
-    born |= {key: min(at, described[key].published_at or at) for key, at in born.items() if key in described}
-    return np.array([visit.at - born[key] for visit in period.visits for key in visit.clicked], np.int64)
+def _births(periods: list[Period], described: dict[str, Article]) -> dict[str, int]:
+    """The publication or the first showing. Never a click, which would reach other readers through the age."""
+    born = {key: visit.at for period in reversed(periods) for visit in reversed(period.visits) for key in visit.shown}
+    published = {key: article.published_at for key, article in described.items() if article.published_at}
+    return born | {key: min(at, born.get(key, at)) for key, at in published.items()}
 
 
 def _of_some_readers(periods: list[Period], count: int) -> list[Period]:

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
-from r4_common.records import Activity, Article, Impression
+from r4_common.records import Activity, Impression
 from r4_rank.catalog import Catalog
 from r4_replay.log import ClickLog, Visit
 
@@ -12,17 +11,13 @@ from r4_replay.log import ClickLog, Visit
 class World:
     def __init__(self, log: ClickLog) -> None:
         self.log = log
-        first_shown: dict[str, int] = {}
         self.visits: list[dict[str, list[Visit]]] = []
         """By period and reader, in time order."""
         for period in log.periods:
             self.visits.append(defaultdict(list))
             for visit in sorted(period.visits, key=lambda visit: visit.at):
                 self.visits[-1][visit.reader].append(visit)
-                for key in visit.shown:
-                    first_shown.setdefault(key, visit.at)
-        # Only showings date an article, so that nobody's clicks reach another reader through its age.
-        self.catalog = Catalog([_dated(article, first_shown.get(key, 0)) for key, article in log.articles.items()])
+        self.catalog = Catalog(list(log.articles.values()))
         self.readers = sorted({reader for visits in self.visits for reader in visits})
 
     def impressions(self, reader: str, period: int, with_history: bool = True) -> list[Impression]:
@@ -58,7 +53,3 @@ class World:
         for reader in self.readers:
             for item in self.impressions(reader, period, with_history=False):
                 yield Activity(reader, item.article.url, item.shown_at, item.opened_at, 0, 0, 0)
-
-
-def _dated(article: Article, first_shown: int) -> Article:
-    return replace(article, published_at=min(filter(None, (article.published_at, first_shown)), default=0))
