@@ -40,7 +40,8 @@ class Catalog:
             for place, tag in enumerate(article.keywords[:MOST_TAGS]):
                 self.tags[row, place] = tag_codes.setdefault(tag.casefold(), len(tag_codes))
         self.births = Tally(self, list(enumerate(self.born.tolist())))
-        self.arrivals = Timeline(self.feeds, np.maximum(self.born, [article.created_at for article in articles]))
+        self.stored_at = np.array([article.created_at for article in articles], np.int64)
+        self.arrivals = Timeline(self.feeds, np.maximum(self.born, self.stored_at))
         """By feed. A new subscription's old posts arrive together."""
 
         self._by_birth = np.argsort(self.born, kind="stable")

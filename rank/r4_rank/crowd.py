@@ -44,20 +44,27 @@ class Crowd:
         columns: dict[str, ArrayLike] = {}
         for name, timeline in (("open", self._opens), ("showing", self._showings)):
             columns[f"crowd_since_{name}"] = np.fmin(timeline.seconds_since(keys, moments), LONGEST_WINDOW)
-        for name, window in _WINDOWS.items():
-            clicks, showings = self._clicks.count(keys, moments, window), self._showings.count(keys, moments, window)
-            chances = self._chances.count(keys, moments, window) / _WHOLE_CHANCE
-            all_opens, all_showings = (
-                timeline.count(0, distinct_moments, window)[moment_of]
-                for timeline in (self._all_opens, self._all_showings)
-            )
-            opens = self._opens.count(keys, moments, window)
-            columns[f"crowd_open_share_{name}"] = opens / (all_opens + 1)
-            columns[f"crowd_showing_share_{name}"] = showings / (all_showings + 1)
-            columns[f"crowd_lift_{name}"] = (clicks + 1) / (chances + 1)
-            columns[f"crowd_chance_{name}"] = np.where(showings, chances / np.maximum(showings, 1), np.nan)
-            if name in ("1h", "day"):
-                columns[f"crowd_opens_{name}"] = opens
-            if name in ("3h", "day"):
-                columns[f"crowd_clicks_{name}"] = clicks
+        # A row for each window.
+        windows = np.array(list(_WINDOWS.values()))[:, None]
+        opens, clicks, showings, whole_chances = (
+            timeline.count(keys, moments, windows)
+            for timeline in (self._opens, self._clicks, self._showings, self._chances)
+        )
+        all_opens, all_showings = (
+            timeline.count(0, distinct_moments, windows)[:, moment_of]
+            for timeline in (self._all_opens, self._all_showings)
+        )
+        chances = whole_chances / _WHOLE_CHANCE
+        by_window = {
+            "open_share": opens / (all_opens + 1),
+            "showing_share": showings / (all_showings + 1),
+            "lift": (clicks + 1) / (chances + 1),
+            "chance": np.where(showings, chances / np.maximum(showings, 1), np.nan),
+        }
+        for row, window in enumerate(_WINDOWS):
+            columns |= {f"crowd_{name}_{window}": values[row] for name, values in by_window.items()}
+            if window in ("1h", "day"):
+                columns[f"crowd_opens_{window}"] = opens[row]
+            if window in ("3h", "day"):
+                columns[f"crowd_clicks_{window}"] = clicks[row]
         return columns

@@ -41,11 +41,14 @@ class Model:
         return self._predict(self.pool_trees, features)
 
     def _predict(self, trees: str, features: Features) -> Floats:
-        matrix = np.column_stack([features[name] for name in self.features])
-        return np.asarray(self._boosters[trees].predict(matrix, raw_score=True, num_threads=1), np.float32)
+        booster, names = self._boosters[trees]
+        matrix = np.column_stack([features[name] for name in names])
+        return np.asarray(booster.predict(matrix, raw_score=True, num_threads=1), np.float32)
 
     @cached_property
-    def _boosters(self) -> dict[str, "Booster"]:
+    def _boosters(self) -> dict[str, tuple["Booster", list[str]]]:
+        """Each with the names of its columns."""
         from lightgbm import Booster
 
-        return {trees: Booster(model_str=trees) for trees in (self.trees, self.pool_trees) if trees}
+        boosters = {trees: Booster(model_str=trees) for trees in (self.trees, self.pool_trees) if trees}
+        return {trees: (booster, booster.feature_name()) for trees, booster in boosters.items()}

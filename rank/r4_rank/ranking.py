@@ -13,10 +13,12 @@ from r4_common.formats.neighbours import AlsoRead
 from r4_common.preferences import Preferences
 from r4_common.records import Article, Placement, Reason
 from r4_common.vectors import Floats
+from r4_rank.claims import follow_ups, is_backlog, is_ignored
 from r4_rank.crowd import Crowd
 from r4_rank.features import features
 from r4_rank.history import History
 from r4_rank.learner import Taught
+from r4_rank.page import with_standings
 from r4_rank.parameters import Parameters
 from r4_rank.prior import prior_terms, total
 from r4_rank.reasons import EXPLORATION, reasons
@@ -24,8 +26,8 @@ from r4_rank.scorer import Scorer
 from r4_rank.similarity import Viewpoint
 from r4_rank.stories import leads
 from r4_rank.timeline import Ints
-from r4_rank.variety import VARIED_PLACES, Order, order_pages, vary
-from r4_rank.wishes import granted, is_ignored, must_be_seen, wishes
+from r4_rank.variety import PAGE, VARIED_PLACES, Claims, Order, order_pages, vary
+from r4_rank.wishes import granted, must_be_seen, wishes
 
 ALREADY_READ = "you turned down or read the same story from another source"
 _MOST_READS_COMPARED = 200
@@ -75,14 +77,10 @@ class Ranking:
         }
         kept = best_first[is_lead]
         feeds = self.history.catalog.feeds[self.rows[kept]]
-        is_unwanted = (self.features["disliked"] >= _UNWELCOME_LIKENESS) | (self.features["feed_refusals"] >= 1)
-        is_unwanted |= self.features["feed_wish"] < 0
-        welcome = ((self.features["skips"] <= _MOST_WELCOME_SKIPS) & ~is_unwanted)[kept]
-        is_owed_a_turn = welcome & ~is_ignored(self.history, feeds, self.moment)
         vectors = self._view.vectors[kept] * np.sqrt(self.history.catalog.scale(self.moment))
-        order = vary(scores[kept], vectors, feeds, is_owed_a_turn, self._explorers(kept, welcome), varied)
+        order = vary(scores[kept], vectors, feeds, self._claims(kept, feeds), varied)
         if scorer.model or not np.array_equal(*self.weights):
-            order = order_pages(order, self._page_scores(scorer)[kept], vectors, feeds, varied)
+            order = order_pages(order, self._page_scores(scorer, kept[order.places[:varied]]), vectors, feeds)
         return Order(kept[order.places], order.values, kept[order.explored].tolist()), folded
 
     def placements(self, scorer: Scorer, ids: list[str], also_read: Mapping[str, AlsoRead]) -> list[Placement]:
@@ -100,9 +98,21 @@ class Ranking:
             for index, lead in folded.items()
         ]
 
-    def _page_scores(self, scorer: Scorer) -> Floats:
-        prior = total(prior_terms(self.features, self.weights.on_a_page, self.parameters))
-        return granted(scorer.scores(self.features, prior), self.features)
+    def _page_scores(self, scorer: Scorer, paged: Ints) -> Floats:
+        sizes = np.bincount(np.arange(len(paged)) // PAGE)
+        features = with_standings({name: column[paged] for name, column in self.features.items()}, sizes)
+        prior = total(prior_terms(features, self.weights.on_a_page, self.parameters))
+        return granted(scorer.scores(features, prior), features)
+
+    def _claims(self, kept: Ints, feeds: Ints) -> Claims:
+        is_unwanted = (self.features["disliked"] >= _UNWELCOME_LIKENESS) | (self.features["feed_refusals"] >= 1)
+        is_unwanted |= self.features["feed_wish"] < 0
+        welcome = ((self.features["skips"] <= _MOST_WELCOME_SKIPS) & ~is_unwanted)[kept]
+        backlog, ignored = is_backlog(self.features)[kept], is_ignored(self.history, feeds, self.moment)
+        # A new subject will come from feeds that were never read, but it is no excuse for their older posts.
+        may_follow_up = welcome & np.where(ignored, self.features["age"][kept] < DAY, ~backlog)
+        groups = follow_ups(self.history, self._view.vectors[kept], may_follow_up, self.moment)
+        return Claims(welcome & ~ignored, backlog, self._explorers(kept, welcome), groups)
 
     def _explorers(self, kept: Ints, welcome: NDArray[np.bool_]) -> Ints:
         """Recent ones in the half furthest from the reader's taste, drawn anew each day."""

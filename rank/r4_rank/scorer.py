@@ -7,6 +7,7 @@ from r4_common.settings import Settings
 from r4_common.vectors import Floats
 from r4_rank.features import Features
 from r4_rank.model import Model
+from r4_rank.page import STANDINGS
 from r4_rank.prior import PRIOR
 from r4_rank.registry import ModelRegistry, RetiredModelError, UnusableModelError
 
@@ -23,6 +24,7 @@ class Scorer:
     needs_mending: bool = True
 
     def scores(self, features: Features, prior: Floats) -> Floats:
+        """For ordering pages. `features` are `with_standings`."""
         return prior + self.model.correction(features) if self.model and len(prior) else prior
 
     def pool_scores(self, features: Features, prior: Floats) -> Floats:
@@ -41,7 +43,7 @@ def scorer_of(registry: ModelRegistry, feature_names: Collection[str]) -> Scorer
         model = registry.load(version)
     except UnusableModelError as error:
         return Scorer(trouble=str(error), needs_mending=not isinstance(error, RetiredModelError))
-    if not set(model.features) <= set(feature_names):
+    if not set(model.features) <= {*feature_names, *STANDINGS}:
         return Scorer(trouble=f"{registry.name(version)} needs features that are not at hand")
     return Scorer(registry.name(version), model)
 

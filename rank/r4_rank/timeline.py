@@ -44,5 +44,7 @@ class Timeline:
 
 
 def _stamps(keys: ArrayLike, times: ArrayLike) -> Ints:
-    stamps: Ints = np.asarray(keys, np.int64) * (NEVER + 1) + np.clip(np.asarray(times, np.int64), 0, NEVER)
+    # On a few values `np.clip` takes several times as long.
+    bounded = np.minimum(np.maximum(np.asarray(times, np.int64), 0), NEVER)
+    stamps: Ints = np.asarray(keys, np.int64) * (NEVER + 1) + bounded
     return stamps

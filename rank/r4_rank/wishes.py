@@ -1,4 +1,4 @@
-"""What a reader asked of single feeds, in words or by passing them over."""
+"""What a reader asked of single feeds."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,12 @@ from r4_common.preferences import NEVER_MISSED_FOR, Preferences
 from r4_common.records import Article
 from r4_common.vectors import Floats
 from r4_rank.features import Features
-from r4_rank.history import History
-from r4_rank.timeline import Ints
 
 LESS, MORE, NEVER_MISS = -1, 1, 2
 _WISH_OF = {"less": LESS, "more": MORE, "never_miss": NEVER_MISS}
 _LOG_ODDS_OF_A_WISH = 1.5
 # More than the rules of variety take from an entry.
 _LEAD_OVER_THE_REST = 4
-_READS_THAT_IGNORE = 10
-_POSTS_IGNORED = 3
 
 
 def wishes(preferences: Preferences, articles: Sequence[Article]) -> Floats:
@@ -40,13 +36,3 @@ def granted(scores: Floats, features: Features) -> Floats:
         # The rest go down, since scores far above zero would all become 1 on the list.
         scores[~is_first] -= max(scores[~is_first].max() - scores[is_first].min() + _LEAD_OVER_THE_REST, 0)
     return scores
-
-
-def is_ignored(history: History, feeds: Ints, moment: int) -> NDArray[np.bool_]:
-    """The feed was there through the reader's latest reading, and none of its several posts was ever opened."""
-    times = history.liked.times[history.liked.latest(moment, _READS_THAT_IGNORE)]
-    if len(times) < _READS_THAT_IGNORE:
-        return np.zeros(len(feeds), bool)
-    at_first, at_last = (history.catalog.arrivals.count(feeds, np.full(len(feeds), at + 1)) for at in times[[0, -1]])
-    is_read = history.reads.by_feed.count(feeds, np.full(len(feeds), moment)) > 0
-    return np.asarray((at_first > 0) & (at_last >= _POSTS_IGNORED) & ~is_read)

@@ -61,7 +61,7 @@ class Period:
 @dataclass
 class ClickLog:
     articles: dict[str, Article]
-    """By id, which also serves as the address. The category stands for the feed, and each is dated by its appearance."""
+    """By id, which also serves as the address. The category stands for the feed. Each is dated by its appearance."""
     periods: list[Period]
     window: int = NEWS_WINDOW
     """The funnel chooses among the articles of this many seconds."""

@@ -10,6 +10,7 @@ from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
 from r4_rank.features import features
 from r4_rank.history import History
+from r4_rank.page import with_standings
 from r4_rank.parameters import Parameters
 from r4_rank.timeline import Timeline
 from support.reading import NOW, spread
@@ -34,6 +35,15 @@ def features_now(impressions):
     crowd = Crowd(Activity("ann", item.article.url, item.shown_at, item.opened_at, 0, 0, 0) for item in impressions)
     rows = np.arange(len(ARTICLES))
     return features(History(Catalog(ARTICLES), impressions), crowd, rows, np.full(len(rows), NOW), Parameters())
+
+
+@given(st.lists(st.lists(st.sampled_from([np.nan, 0, 0.5, 7]), min_size=1, max_size=5), max_size=4))
+def test_a_standing_is_the_share_of_its_page_that_a_value_exceeds(pages):
+    values = np.array([value for page in pages for value in page], np.float32)
+    found = with_standings(dict.fromkeys(features_now([]), values), np.array(list(map(len, pages)), np.int64))
+    pages = [np.nan_to_num(page, nan=-np.inf) for page in pages]
+    expected = [np.mean(page < value) + np.mean(page == value) / 2 for page in pages for value in page]
+    assert np.allclose(found["since_skip_on_page"], expected)
 
 
 def before_now(impression):

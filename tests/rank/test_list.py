@@ -3,6 +3,7 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,6 +120,19 @@ def test_a_crowds_model_orders_the_pages_that_its_pool_model_or_else_the_prior_p
     assert listed(candidates, crowd=Crowd([]), scorer=crowds_model(likes_old, likes_old)) == urls[::-1]
 
 
+def test_a_crowds_model_sees_how_each_article_stands_on_its_own_page():
+    candidates = [article("law", number, age=(number + 1) * 9 * HOUR) for number in range(50)]
+    seen = []
+
+    def watch(features):
+        seen.extend(features["age_on_page"])
+        return 0
+
+    listed(candidates, crowd=Crowd([]), scorer=crowds_model(watch))
+    for first, size in ((0, 20), (20, 20), (40, 10)):
+        assert np.allclose(sorted(seen[first : first + size]), (np.arange(size) + 0.5) / size)
+
+
 def weekly(topic):
     return [article(topic, 700 + week, feed=topic, age=5 * DAY + week * 7 * DAY) for week in range(5)]
 
@@ -142,6 +156,38 @@ def test_a_closely_read_weekly_blog_is_on_the_first_page_and_an_ignored_one_is_n
 def test_a_new_subscription_gets_its_turn_although_its_posts_are_old():
     posts = [replace(post, created_at=NOW - 10) for post in weekly("cars")]
     assert {post.url for post in posts} & set(listed([*day_of_news(), *posts], SPORT_READ)[:20])
+
+
+def test_a_blog_that_came_with_imported_reading_and_was_never_read_gets_no_turn():
+    posts = [replace(post, created_at=NOW - 10) for post in weekly("cars")]
+    imported = read([replace(each.article, created_at=NOW - 40) for each in SPORT_READ], at=NOW - 600)
+    assert not {post.url for post in posts} & set(listed([*day_of_news(), *posts], imported)[:20])
+
+
+def test_two_weeks_of_reading_around_a_blog_ignore_it_however_few_the_reads():
+    posts = weekly("cars")
+    reading = [
+        Impression(article("sport", 900 + n, age=(n + 1) * 7 * DAY), [], NOW - n * 7 * DAY - 9) for n in range(10)
+    ]
+    assert not {post.url for post in posts} & set(listed([*day_of_news(), *posts], reading)[:20])
+
+
+def test_reading_a_blogs_archive_brings_two_of_its_old_posts_to_each_page():
+    latest, *old = [article("law", 700 + month, feed="blog", age=DAY + month * 30 * DAY) for month in range(40)]
+    order = listed([*day_of_news(), latest, *old[:28]], read(old[28:], finished_at=NOW - 30))
+    assert latest.url in order[:20]
+    assert [sum(post.url in order[first : first + 20] for post in old) for first in (0, 20)] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("act", "ago", "count"),
+    [("opened_at", 9, 0), ("finished_at", 9, 1), ("starred_at", 9, 1), ("starred_at", 3 * DAY, 0)],
+)
+def test_a_recent_finish_or_star_brings_its_topic_to_the_first_page_beside_much_other_reading(act, ago, count):
+    habit = [article(TOPICS[n % 4], 1000 + n, feed=f"news{n % 3}", age=9 * DAY) for n in range(600)]
+    keen = Impression(article("law", 77, age=4 * DAY), **{"opened_at": NOW - ago - 60, act: NOW - ago})
+    first_page = listed(day_of_news(), [*read(habit), keen])[:20]
+    assert [topic_of(url) for url in first_page].count("law") == count
 
 
 def test_one_idle_scroll_leaves_the_best_on_the_first_page():

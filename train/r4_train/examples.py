@@ -1,7 +1,7 @@
 """Visits as rows of features and labels, in time order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from r4_common.vectors import Floats
 from r4_rank.features import Features, features_of_visits
 from r4_rank.learner import Learner
+from r4_rank.page import with_standings
 from r4_rank.prior import DEFAULTS, Weights, prior
 from r4_rank.rivals import supposed_visit
 from r4_rank.timeline import Ints
@@ -73,7 +74,8 @@ def examples_of(learner: Learner, visits: Sequence[Choice]) -> Examples:
     """`learner` holds what came before these visits, and takes them in."""
     columns = features_of_visits(learner.history, learner.crowd, visits, learner.parameters)
     learner.add(visits, columns)
-    return _examples(visits, columns, learner.on_a_page)
+    examples = _examples(visits, columns, learner.on_a_page)
+    return replace(examples, features=with_standings(columns, examples.sizes))
 
 
 def pools_of(learner: Learner, visits: Sequence[Choice]) -> Examples:
