@@ -73,9 +73,12 @@ def _shortlists(catalog: Catalog, evidence: Evidence, rows: Ints) -> Iterator[tu
 
 def _are_alike(evidence: Evidence, articles: Sequence[Article], row: int, other: int, closeness: float) -> bool:
     overlap = evidence.overlap(row, other)
-    trust = evidence.sharpness * math.sqrt(evidence.substance[row] * evidence.substance[other])
+    substance = math.sqrt(evidence.substance[row] * evidence.substance[other])
+    is_one_language = evidence.languages[row] == evidence.languages[other]
+    # In one language the words must agree too, so being short is less cause for doubt.
+    trust = evidence.sharpness * (math.sqrt(substance) if is_one_language else substance)
     score = trust * closeness + _WORD_WEIGHT * overlap
-    if evidence.languages[row] != evidence.languages[other]:
+    if not is_one_language:
         if overlap:
             return score >= _SAME_STORY_ACROSS_LANGUAGES
         return score >= _SAME_BY_VECTORS and not evidence.needs_words(row, other)

@@ -48,6 +48,11 @@ def test_words_decide_between_vectors_that_are_only_near(common):
     assert not are_folded(PROBE, RETOLD, 0.3, common=common)
 
 
+def test_short_titles_that_share_their_words_are_one_story():
+    assert are_folded(("Kmart names a new boss today", ""), ("Yum's marketer is Kmart's boss", ""), 0.68)
+    assert not are_folded(("Kmart names a new boss today", ""), ("Shoppers stay at home in May", ""), 0.68)
+
+
 def test_a_story_in_chinese_is_known_by_its_words():
     flood = "广东多地暴雨引发洪水，6万人紧急转移", "北江水位超过警戒线，清远、韶关部分道路中断。"
     retold = "北江超警戒水位 清远韶关转移群众6万人", "受连日暴雨影响，广东北部出现洪水。"
@@ -79,6 +84,7 @@ def test_a_digest_that_opens_with_a_story_is_not_that_story():
     [
         ("Wordle hints and answer for puzzle #1412", "Today's Wordle answer, #1413"),
         ("Node.js v24.3.1 released today", "Node.js v22.19.4 released today"),
+        ("Machine learning is fun!", "Machine learning is fun! Part 2"),
         ("Leeds weather forecast for Monday", "Bristol weather forecast for Monday"),
         ("Weather forecast for Monday - Leeds", "Weather forecast for Monday - Bristol"),
         ("北京今日天气：多云转小雨", "上海今日天气：多云转小雨"),
