@@ -14,7 +14,7 @@ from r4_rank.features import Features
 from r4_rank.kinship import kindred
 from r4_rank.similarity import Viewpoint
 from r4_rank.wishes import MORE, NEVER_MISS
-from r4_rank.wording import share_found
+from r4_rank.wording import name_found, needs_a_gloss, share_found
 
 EXPLORATION = Reason("Something different, from the articles least like your reading", "exploration")
 _LEAST_STATED_LIKENESS = 0.4
@@ -41,8 +41,8 @@ def reasons(
         causes: list[tuple[float, Reason]] = []
         if wishes[index] == NEVER_MISS:
             causes.append((np.inf, Reason("From a feed that you never want to miss", "feed")))
-        if history.stated and _matches(interest := history.stated[interest_of[index]], article, stated[index]):
-            causes.append((lift["interest"][index], _stated(interest.kind, interest.label)))
+        if history.stated and (match := _stated(history.stated[interest_of[index]], article, stated[index])):
+            causes.append((lift["interest"][index], match))
         if row in read_of:
             read = catalog.articles[read_of[row]]
             sentence = "Because you read “{}”" if read.url in history.opened else "Because you starred “{}”"
@@ -60,19 +60,23 @@ def reasons(
     return found
 
 
-def _matches(interest: Interest, article: Article, likeness: float) -> bool:
-    """Part of the wording is often another subject, as a stock car is no stock market, so it needs more."""
+def _stated(interest: Interest, article: Article, likeness: float) -> Reason | None:
+    label = interest.label
     if likeness < _LEAST_STATED_LIKENESS:
-        return False
-    is_partial = interest.kind == "typed" and 0 < share_found(interest.label, article) < 1
-    return likeness >= _LEAST_PARTIAL_LIKENESS or not is_partial
-
-
-def _stated(kind: str, label: str) -> Reason:
-    if kind == "typed":
-        return Reason(f"Matches your interest “{label}”", "interest", keyword=label)
-    text = f"Close to your other reading, such as “{label}”" if label else "Close to your earlier profile"
-    return Reason(text, "profile", keyword=label)
+        return None
+    if interest.kind != "typed":
+        text = f"Close to your other reading, such as “{label}”" if label else "Close to your earlier profile"
+        return Reason(text, "profile", keyword=label)
+    if 0 < share_found(label, article) < 1:
+        # Part of the wording is often another subject, as a stock car is no stock market, so it needs more.
+        # But the rest of "Go programming language" only says which Go is meant.
+        name = name_found(label, article)
+        if likeness < _LEAST_PARTIAL_LIKENESS and not needs_a_gloss(name):
+            return None
+        # A name outweighs the rest in a vector: all news of Microsoft lies near "Microsoft lawsuits".
+        if name:
+            return Reason(f"Mentions “{name}”, from your interest “{label}”", "interest", keyword=label)
+    return Reason(f"Matches your interest “{label}”", "interest", keyword=label)
 
 
 def _naming(read: Article, sentence: str, kind: str) -> Reason:

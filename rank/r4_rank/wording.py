@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from r4_common.records import Article
-from r4_common.words import BREAK, folded, terms, words
+from r4_common.words import BREAK, folded, phrase, terms, terms_in, words
 from r4_rank.keywords import LONGEST_FILLER, is_character
 
 _CHARACTERS_READ = 1000
@@ -29,6 +29,17 @@ def share_found(interest: str, article: Article) -> float:
     return _share_found(interest, article.title, article.summary, tuple(article.keywords))
 
 
+def name_found(interest: str, article: Article) -> str:
+    """The first run of capitalised words in the interest that the article surely has."""
+    runs = (" ".join(run) for is_name, run in groupby(words(interest), lambda word: word[0].isupper()) if is_name)
+    return next((name for name in runs if share_found(name, article) == 1), "")
+
+
+def needs_a_gloss(name: str) -> bool:
+    """Whether it is too short to be typed alone, as "Go" and "R" are. An acronym is not."""
+    return name.istitle() and len(name) <= LONGEST_FILLER
+
+
 @lru_cache(maxsize=_ANSWERS_KEPT)
 def _share_found(interest: str, title: str, summary: str, tags: tuple[str, ...]) -> float:
     wanted, text = _wanted(interest), f"{title[:_CHARACTERS_READ]}. {summary[:_CHARACTERS_READ]}"
@@ -43,7 +54,20 @@ def _share_found(interest: str, title: str, summary: str, tags: tuple[str, ...])
             found += weight * (1 if term in map(folded, tags) else _as_a_name(term, text))
         else:
             found += weight * any(_are_forms(term, each) for word in words(everything) for each in terms(word))
-    return found and found / sum(each.weight for each in wanted)
+    share = found and found / sum(each.weight for each in wanted)
+    return _MAYBE if share == 1 and _is_scattered_name(interest, everything) else share
+
+
+def _is_scattered_name(interest: str, text: str) -> bool:
+    """Whether it is a name whose words never stand together: "what we watch on Apple TV" has no Apple Watch."""
+    spelled = words(interest)
+    if len(spelled) < 2 or not all(word[0].isupper() for word in spelled):
+        return False
+    name, found = phrase(interest), terms_in(text)
+    return not any(
+        all(any(_are_forms(term, each) for each in word) for term, word in zip(name, found[start:], strict=False))
+        for start in range(len(found) - len(name) + 1)
+    )
 
 
 @lru_cache(maxsize=_ANSWERS_KEPT)

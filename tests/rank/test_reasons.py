@@ -153,6 +153,25 @@ def test_half_of_an_interests_wording_is_not_enough_to_name_it():
 
 
 @pytest.mark.parametrize(
+    ("interest", "title", "cosine", "name"),
+    [
+        ("Go programming language", "Go's garbage collector, pacer and all", 0.4, "Go"),
+        ("Go programming language", "Go champion retires", 0.45, None),
+        ("US politics", "Shoppers in the US splurge", 0.33, None),
+        ("Microsoft lawsuits", "A patch from Microsoft", 0.33, None),
+        ("Microsoft lawsuits", "A patch from Microsoft", 0.6, "Microsoft"),
+        ("bands for Apple Watch", "The Apple Watch gets a new chip", 0.6, "Apple Watch"),
+    ],
+)
+def test_an_article_with_only_the_name_in_an_interest_is_said_to_mention_it(interest, title, cosine, name):
+    candidate = article("law", 0, title=title, summary="." * 80, vector=near(AXIS, cosine, 0))
+    given, found = explain([candidate, *unrelated(200)], interests=[Interest(interest, 1, AXIS, "typed")])
+    assert found["stated"][0] > 0.4 and (found["stated"][0] > 0.5) == (cosine > 0.5)
+    expected = f"Mentions “{name}”, from your interest “{interest}”" if name else "New in the last day"
+    assert given[0].text == expected
+
+
+@pytest.mark.parametrize(
     ("interest", "title", "tags", "share"),
     [
         ("Go", "Why we rewrote it in Go", [], 1),
@@ -165,6 +184,9 @@ def test_half_of_an_interests_wording_is_not_enough_to_name_it():
         ("AI", "The AI Act Passes", [], 1),
         ("ai", "What AI cannot do", [], 1),
         ("electric cars", "An electric car for the city", [], 1),
+        ("Apple Watch", "Straps for all Apple Watches", [], 1),
+        ("Apple Watch", "What we watch on Apple TV", [], 0.5),
+        ("Electric Cars", "An electric car for the city", [], 1),
         ("programming", "Programma van de week", [], 0),
         ("C++", "Modules in C++", [], 1),
         ("C++", "Modules in C", [], 0),
