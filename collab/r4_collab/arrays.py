@@ -47,3 +47,40 @@ def sum_by(keys: Ints, values: Floats | None, size: int) -> Floats:
 
 def offsets_of(counts: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def padded(values: Floats, size: int) -> Floats:
+    """With zeros for the items that are newer than a model."""
+    return values if len(values) == size else np.concatenate([values, np.zeros(size - len(values), values.dtype)])
+
+
+def spans(offsets: Ints, rows: Ints, limit: int | None = None) -> tuple[Ints, Ints]:
+    """Where the first `limit` values of each row are stored, and how many each has."""
+    starts = offsets[rows]
+    counts = offsets[rows + 1] - starts
+    counts = counts if limit is None else np.minimum(counts, limit)
+    return np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum()), counts
+
+
+class Growing:
+    """An array with room at its end, so that adding a row seldom copies the others."""
+
+    def __init__(self, values: NDArray[Any], filler: float = 0) -> None:
+        self._filler = filler
+        self.values = self._room = values
+        self._make_room(len(values))
+
+    def grow_to(self, size: int) -> None:
+        if size > len(self._room):
+            self._make_room(size)
+        self.values = self._room[: max(size, len(self.values))]
+
+    def extend(self, rows: NDArray[Any]) -> None:
+        self.grow_to((end := len(self.values)) + len(rows))
+        self.values[end:] = rows
+
+    def _make_room(self, size: int) -> None:
+        held = self.values
+        self._room = np.full((size + size // 4 + 16, *held.shape[1:]), self._filler, held.dtype)
+        self.values = self._room[: len(held)]
+        self.values[:] = held

@@ -2,13 +2,25 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
 
 from r4_collab.model import LATEST_TIME, MAX_ID_LENGTH, Event
 from r4_common import clock
+from r4_common.errors import R4Error
 
 MAX_ROWS = 10_000
 MAX_FACTS_BYTES = 16_384
@@ -36,7 +48,7 @@ def _in_range(moment: datetime) -> datetime:
 
 def _small(facts: dict[str, Any]) -> dict[str, Any]:
     if len(json.dumps(facts, allow_nan=False, ensure_ascii=False).encode()) > MAX_FACTS_BYTES:
-        raise ValueError(f"an item's metadata may take {MAX_FACTS_BYTES:,} bytes")
+        raise ValueError(f"the fields of one item or user may take {MAX_FACTS_BYTES:,} bytes")
     return facts
 
 
@@ -45,18 +57,36 @@ Id = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_ID_LENGTH, pattern=r"^[^\x00-\x1f]*$"),
     BeforeValidator(_digits),
 ]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+"""Of a rule or an experiment."""
+Moment = Annotated[datetime, AfterValidator(_in_range)]
+Seconds = Annotated[int, BeforeValidator(lambda given: int(_MOMENT.validate_python(given).timestamp()))]
+"""Given as Unix seconds, milliseconds or ISO 8601."""
+Fields = Annotated[dict[str, Any], AfterValidator(_small)]
+_MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Act(_Strict):
+_Body = TypeVar("_Body", bound=BaseModel)
+
+
+def validated(kind: type[_Body], given: Mapping[str, object]) -> _Body:
+    """For what comes from a command or a form, with a message for a person."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where, problem = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise R4Error(f"The {kind.__name__.lower()} is not valid: {f'{where}: ' if where else ''}{problem}.") from error
+
+
+class Act(Strict):
     item: Id
     action: Id = "view"
-    timestamp: Annotated[datetime, AfterValidator(_in_range)] | None = Field(
-        None, description="Unix seconds, milliseconds or ISO 8601. Default: now"
-    )
+    timestamp: Moment | None = Field(None, description="Unix seconds, milliseconds or ISO 8601. Default: now")
     score: FiniteFloat | None = None
 
     def by(self, user: str) -> Event:
@@ -67,16 +97,24 @@ class Act(_Strict):
 class PostedEvent(Act):
     user: Annotated[Id, AfterValidator(_storable)]
     item: Annotated[Id, AfterValidator(_storable)]
-    action: Annotated[Id, AfterValidator(_storable)] = "view"
+    action: Annotated[Id, AfterValidator(_storable)] = Field("view", description="`impression` teaches no model")
+    id: Id | None = Field(None, description="An event with an id that the log holds is not stored again")
+    request_id: Annotated[Id, Field(max_length=64)] | None = Field(None, description="Of the list that the item was in")
+    position: int | None = Field(None, ge=1, le=1_000_000, description="The item's place in that list, from 1")
 
 
-class PostedItem(_Strict):
+class PostedItem(Strict):
     item: Id
-    metadata: Annotated[dict[str, Any], AfterValidator(_small)] = Field(description="null removes a field")
+    metadata: Fields = Field(description="null removes a field")
 
 
-class Listing(_Strict):
-    model: str | None = Field(None, description="Default: blend")
+class PostedUser(Strict):
+    user: Id
+    attributes: Fields = Field(description="null removes a field")
+
+
+class Listing(Strict):
+    model: str | None = Field(None, description="Default: blend, unless the build found a simpler model better")
     n: int = Field(10, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=10_000)
     exclude: list[Id] = Field([], max_length=MAX_ROWS)
@@ -85,6 +123,7 @@ class Listing(_Strict):
 
 class ForItem(Listing):
     item: Id
+    user: Id | None = Field(None, description="Who will see the list. It serves only to measure")
 
 
 class ForUser(Listing):
@@ -95,3 +134,12 @@ class ForUser(Listing):
 
 class ForHistory(ForUser):
     history: list[Act] = Field([], max_length=MAX_ROWS)
+    attributes: Fields | None = None
+
+
+class ToRerank(Strict):
+    items: list[Id] = Field(max_length=1000)
+    user: Id | None = None
+    model: str | None = None
+    history: list[Act] = Field([], max_length=MAX_ROWS)
+    attributes: Fields | None = None

@@ -13,7 +13,7 @@ from r4_common.settings import Settings
 from r4_common.storage import Place
 
 BUILDS = Place("nfs_root", "collab/builds", ("**/*",))
-POINTER = VersionedJson(JSON.version, "Run `r4 collab update`, or `r4 collab build` with the last build's options.")
+POINTER = VersionedJson(2, "Run `r4 collab update`, or `r4 collab build` with the last build's options.")
 _CHECKSUMS = "checksums.json"
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,15 +11,18 @@ from r4_collab.build_files import BUILDS, write_checksums
 from r4_collab.builds import Manifest, publish
 from r4_collab.database import spilling_database
 from r4_collab.dataset import Dataset
+from r4_collab.descriptions import ItemLog, UserLog, described_revision, read_descriptions
+from r4_collab.encoding import Encoding
 from r4_collab.engine import open_engine
 from r4_collab.fitting import fit_models
 from r4_collab.log import EventLog, Revision
-from r4_collab.metadata import read_metadata
-from r4_collab.model import DISLIKES
+from r4_collab.model import DISLIKES, IMPRESSIONS
 from r4_collab.models.base import Training
 from r4_collab.numbering import number_events, require_actions
 from r4_collab.options import BuildOptions
+from r4_collab.shelf import save_shelf
 from r4_collab.storage import WORK, locked
+from r4_collab.verdict import Verdict
 from r4_common import clock
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
@@ -33,14 +37,16 @@ def build(settings: Settings, options: BuildOptions | None = None) -> Manifest:
     """Builds the models from the log as it is now. The build in use answers until this one is whole."""
     options = options or BuildOptions()
     with workspace(settings) as scratch:
+        ItemLog(settings).take_in_first_format()
+        began, described = time.monotonic(), described_revision(settings)
         revision, data = read_log(settings, options, scratch)
-        notes = fit_into(scratch / "build", settings, data, options)
+        notes, verdict = fit_into(scratch / "build", settings, data, options)
         write_checksums(scratch / "build")
         name = f"{clock.now()}-{os.urandom(3).hex()}"
         (scratch / "build").rename(BUILDS.path(settings) / name)
-        manifest = Manifest(
-            name, clock.now(), revision, options, len(data), len(data.user_ids), data.catalog.size, notes
-        )
+        counts = len(data), len(data.user_ids), data.catalog.size
+        seconds = round(time.monotonic() - began, 1)
+        manifest = Manifest(name, clock.now(), revision, options, *counts, notes, *verdict, seconds, described)
         publish(settings, manifest)
     return manifest
 
@@ -66,19 +72,26 @@ def read_log(settings: Settings, options: BuildOptions, scratch: Path) -> tuple[
         raise EmptyLogError
     with spilling_database(settings, scratch) as database:
         files = [str(path) for path in (scratch / "log").glob("*.parquet")]
-        database.read_parquet(files, hive_partitioning=False).create_view("log")
+        events = database.read_parquet(files, hive_partitioning=False, union_by_name=True)
+        events.filter(f"action NOT IN {IMPRESSIONS}").create_view("log")
         data = number_events(database, options.primary)
     if set(data.catalog.actions) <= set(DISLIKES):
         raise EmptyLogError
     if options.primary in DISLIKES:
         raise R4Error(f"{options.primary!r} marks what users do not want. Choose another primary action.")
+    if options.primary in IMPRESSIONS:
+        raise R4Error(f"{options.primary!r} marks what was shown, not what was chosen. Choose another primary action.")
     require_actions(data.catalog, [options.primary, options.view_action, *(options.secondary or ()), *options.weights])
     return revision, data
 
 
-def fit_into(folder: Path, settings: Settings, data: Dataset, options: BuildOptions) -> dict[str, str]:
+def fit_into(folder: Path, settings: Settings, data: Dataset, options: BuildOptions) -> tuple[dict[str, str], Verdict]:
     data.save(folder / "events")
-    metadata = read_metadata(settings) if "graph" in options.wanted else {}
+    items = read_descriptions(ItemLog(settings))
+    users = read_descriptions(UserLog(settings)) if "segment" in options.wanted else {}
+    save_shelf(items, folder / "shelf")
+    encoding = Encoding(settings) if options.encode else None
     with open_engine(options.engine, settings, folder.parent) as engine:
         # Loaded again, the events are mapped from disk instead of held in memory.
-        return fit_models(Training(Dataset.load(folder / "events"), engine, options, metadata), folder)
+        training = Training(Dataset.load(folder / "events"), engine, options, items, users, list(items.held), encoding)
+        return fit_models(training, folder)

@@ -1,28 +1,20 @@
 """Finished builds. A pointer names the one in use, so that a new one replaces it in a single rename."""
 
 import shutil
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from r4_collab.build import Build, NoBuildError
 from r4_collab.build_files import BUILDS, POINTER, build_damage, check_build, pointer_path
-from r4_collab.dataset import Dataset
 from r4_collab.log import EventLog, Revision
-from r4_collab.models import module_of
-from r4_collab.models.base import ScoringModel
 from r4_collab.options import ActionWeights, BuildOptions
-from r4_common.errors import DamagedFileError, R4Error
+from r4_common.errors import DamagedFileError
 from r4_common.settings import Settings
 
-_MANIFEST = "manifest.json"
-_Kind = TypeVar("_Kind", bound=ScoringModel)
-
-
-class NoBuildError(R4Error):
-    def __init__(self) -> None:
-        super().__init__("No models are built yet. Run `r4 collab import LOG`, then `r4 collab build`.")
+_MANIFEST, _HISTORY = "manifest.json", "history.json"
+_MOST_REMEMBERED = 100
 
 
 @dataclass(frozen=True)
@@ -37,35 +29,20 @@ class Manifest:
     items: int
     notes: dict[str, str]
     """A few words on each model that was built."""
+    serves: str | None = None
+    """The model that answers by default. A build in format 1 does not say."""
+    judged: dict[str, float] = field(default_factory=dict)
+    """Each model's nDCG@10 on the log's latest visits, which it had not learnt from. Empty with too few of them."""
+    judged_visits: int = 0
+    seconds: float = 0
+    described: int = 0
+    """Changes with each change to items and users."""
 
 
 @dataclass(frozen=True)
 class Status:
     build: Manifest | None
     newer_events: int
-
-
-class Build:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._models: dict[str, ScoringModel] = {}
-
-    @cached_property
-    def data(self) -> Dataset:
-        return Dataset.load(self.folder / "events")
-
-    def model(self, name: str) -> ScoringModel:
-        if name not in self._models:
-            if not (self.folder / name).exists():
-                raise R4Error(f"The model {name} is not in the latest build. Run `r4 collab build --models {name}`.")
-            model_class = getattr(module_of(name), name.capitalize())
-            self._models[name] = model_class(self.data.catalog, self.folder / name)
-        return self._models[name]
-
-    def typed(self, kind: type[_Kind]) -> _Kind:
-        model = self.model(kind.source)
-        assert isinstance(model, kind)
-        return model
 
 
 def current_manifest(settings: Settings) -> Manifest | None:
@@ -83,8 +60,15 @@ def last_manifest(settings: Settings) -> Manifest | None:
 
 
 def _manifest(path: Path) -> Manifest | None:
-    if not (state := POINTER.read(path)):
-        return None
+    return _parsed(state) if (state := POINTER.read(path)) else None
+
+
+def earlier_manifests(settings: Settings) -> list[Manifest]:
+    """Of the latest builds, newest first."""
+    return list(map(_parsed, POINTER.read_if_sound(BUILDS.path(settings) / _HISTORY).get("builds", ())))
+
+
+def _parsed(state: dict[str, Any]) -> Manifest:
     options: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in state.pop("options").items()
     }
@@ -112,6 +96,8 @@ def publish(settings: Settings, manifest: Manifest) -> None:
     before = current_manifest(settings) if POINTER.read_if_sound(pointer_path(settings)) else None
     for path in (BUILDS.path(settings) / manifest.name / _MANIFEST, pointer_path(settings)):
         POINTER.write(path, asdict(manifest))
+    history = [manifest, *earlier_manifests(settings)][:_MOST_REMEMBERED]
+    POINTER.write(BUILDS.path(settings) / _HISTORY, {"builds": list(map(asdict, history))})
     kept = {manifest.name, before.name if before and before.revision.erasures == manifest.revision.erasures else ""}
     for folder in BUILDS.path(settings).iterdir():
         if folder.is_dir() and folder.name not in kept:

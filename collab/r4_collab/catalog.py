@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from r4_collab.arrays import Floats, Ints, Mask, sum_by
-from r4_collab.model import DISLIKES, Event, Query
+from r4_collab.arrays import Floats, Growing, Ints, Mask, sum_by
+from r4_collab.model import DISLIKES, IMPRESSIONS, Event, Query
 
 MAX_HISTORY = 1000
 
@@ -19,6 +19,8 @@ class History:
     items: Ints
     actions: Ints
     times: Ints
+    attributes: Sequence[str] = ()
+    """The user's own, such as `country=dk`."""
 
     @cached_property
     def ages(self) -> Ints:
@@ -40,16 +42,34 @@ class History:
 class Catalog:
     def __init__(self, items: list[str], actions: list[str], primary: str | None, offerable: Mask) -> None:
         """`offerable` leaves out what is no product, such as the words of a `search` action."""
-        self.offerable = offerable
+        self._offerable = Growing(offerable)
         self.items, self.actions, self.primary = items, actions, primary
-        self.size = len(items)
         self._action_numbers = {action: number for number, action in enumerate(actions)}
-        # A filter on metadata gives the same large set request after request.
-        self._mask_of = lru_cache(32)(self._mask)
+
+    @property
+    def size(self) -> int:
+        return len(self.items)
+
+    @property
+    def offerable(self) -> Mask:
+        return self._offerable.values
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return dict(zip(self.items, range(self.size), strict=True))
+
+    def copy(self) -> "Catalog":
+        return Catalog(list(self.items), self.actions, self.primary, self.offerable)
+
+    def add(self, items: Sequence[str]) -> Ints:
+        """Their numbers. New ones come after all others, and are not yet offerable."""
+        numbers = self.numbers
+        for item in items:
+            if item not in numbers:
+                numbers[item] = len(self.items)
+                self.items.append(item)
+        self._offerable.grow_to(self.size)
+        return self.find(items)
 
     def action_number(self, action: str) -> int:
         return self._action_numbers.get(action, -1)
@@ -67,16 +87,16 @@ class Catalog:
         rows = [
             (numbers[event.item], self.action_number(event.action), event.timestamp)
             for event in events[-MAX_HISTORY:]
-            if event.item in numbers and event.action not in DISLIKES
+            if event.item in numbers and event.action not in DISLIKES + IMPRESSIONS
         ]
         return History(*np.array(rows, np.int64).reshape(-1, 3).T)
 
     def allowed(self, query: Query) -> Mask:
-        allowed = self.offerable.copy() if query.among is None else self.offerable & self._mask_of(query.among)
+        allowed = self.offerable.copy() if query.among is None else self.offerable & self.mask(query.among)
         allowed[self.find(query.exclude)] = False
         return allowed
 
-    def _mask(self, items: frozenset[str]) -> Mask:
+    def mask(self, items: Iterable[str]) -> Mask:
         mask = np.zeros(self.size, bool)
         mask[self.find(items)] = True
         return mask

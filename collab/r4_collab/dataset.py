@@ -14,7 +14,7 @@ from r4_collab.arrays import Floats, Ints, Mask, load_array, offsets_of, save_ar
 from r4_collab.catalog import MAX_HISTORY, Catalog, History
 from r4_collab.events import Table
 from r4_collab.formats import JSON
-from r4_collab.model import DISLIKES, Event
+from r4_collab.model import DISLIKES, IMPRESSIONS, Event
 
 _COLUMNS = ("users", "actions", "items", "times", "scores")
 
@@ -42,28 +42,45 @@ class Dataset:
         return self if chosen.all() else replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     def without_dislikes(self) -> Self:
-        return self.where(~np.isin(self.actions, [self.catalog.action_number(action) for action in DISLIKES]))
+        """A build of format 1 may hold impressions, which go too."""
+        return self.where(~np.isin(self.actions, list(map(self.catalog.action_number, DISLIKES + IMPRESSIONS))))
 
-    def first_of_pairs(self) -> Mask:
-        """Marks one event, the latest, of each user on each item."""
+    def latest_of_pairs(self) -> Mask:
+        """Marks one event of each user on each item."""
+        keys, order = self._pairs_in_order()
+        marked = np.zeros(len(self), bool)
+        marked[order[np.diff(keys, append=-1) != 0]] = True
+        return marked
+
+    def first_touches(self) -> Ints:
+        """The positions of each user's first event on each item, in the order of time."""
+        keys, order = self._pairs_in_order()
+        firsts = np.sort(order[np.diff(keys, prepend=-1) != 0])
+        return firsts[np.argsort(self.times[firsts], kind="stable")]
+
+    def _pairs_in_order(self) -> tuple[Ints, Ints]:
         keys = self.users.astype(np.int64) * self.catalog.size + self.items
         order = np.argsort(keys, kind="stable")
-        marked = np.zeros(len(self), bool)
-        marked[order[np.diff(keys[order], append=-1) != 0]] = True
-        return marked
+        return keys[order], order
 
     def span(self, user: int) -> slice:
         return slice(self.offsets[user], self.offsets[user + 1])
 
     def history(self, user: int) -> History:
-        span = self.span(user)
-        return History(*(column[span][-MAX_HISTORY:] for column in (self.items, self.actions, self.times)))
+        return self.history_in(self.span(user))
+
+    def history_in(self, span: slice) -> History:
+        latest = slice(max(span.start, span.stop - MAX_HISTORY), span.stop)
+        return History(self.items[latest], self.actions[latest], self.times[latest])
+
+    def number_of(self, user: str) -> int | None:
+        number = bisect_left(self.user_ids, user, key=lambda held: held.as_py())
+        return number if number < len(self.user_ids) and self.user_ids[number].as_py() == user else None
 
     def events_of(self, user: str) -> list[Event]:
-        number = bisect_left(self.user_ids, user, key=lambda held: held.as_py())
-        if number == len(self.user_ids) or self.user_ids[number].as_py() != user:
+        if (number := self.number_of(user)) is None:
             return []
-        span = slice(*self.users.searchsorted(np.array([number, number + 1], self.users.dtype)))
+        span = self.span(number)
         columns = (column[span].tolist() for column in (self.actions, self.items, self.times, self.scores))
         actions, items = self.catalog.actions, self.catalog.items
         return [
@@ -81,6 +98,12 @@ class Dataset:
         pq.write_table(pa.table({"id": self.user_ids}), folder / "users.parquet")
         pq.write_table(pa.table({"id": pa.array(self.catalog.items, pa.string())}), folder / "items.parquet")
         JSON.write(folder / "actions.json", {"actions": self.catalog.actions, "primary": self.catalog.primary})
+
+    @classmethod
+    def empty(cls) -> Self:
+        nothing = np.zeros(0, np.int64)
+        catalog = Catalog([], [], None, np.zeros(0, bool))
+        return cls(catalog, pa.array([], pa.string()), nothing, nothing, nothing, nothing, np.zeros(0))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

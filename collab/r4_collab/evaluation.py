@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from r4_collab.answering import FALLBACK, fill, make_query
+from r4_collab.answering import make_query
+from r4_collab.arrays import best
+from r4_collab.build import Build
 from r4_collab.building import fit_into, read_log, workspace
-from r4_collab.builds import Build
 from r4_collab.holdout import Case, discounts, hold_out
 from r4_collab.models.popular import Popular
 from r4_collab.options import BuildOptions, Split
@@ -56,23 +57,28 @@ def evaluate(settings: Settings, options: BuildOptions | None = None, split: Spl
             )
         fit_into(scratch / "build", settings, held.past, options)
         build = Build(scratch / "build")
-        models = [_judge(build, name, cases, n) for name in options.wanted]
+        build.warm_up()
+        names = [*options.wanted, *(("trending", "latest") if "blend" in options.wanted else ())]
+        models = [_judge(build, name, cases, n) for name in names]
     return Evaluation(split, n, len(cases), sorted(models, key=lambda quality: -quality.ndcg))
 
 
 def _judge(build: Build, name: str, cases: list[Case], n: int) -> Quality:
     data, model, popular = build.data, build.model(name), build.typed(Popular)
-    rows, offered, gains = [], set[str](), discounts(n)
+    rows, offered, gains = [], set[int](), discounts(n)
     with progress(f"judging {name}", len(cases)) as advance:
         for case in cases:
             user = data.user_ids[case.user].as_py()
             query = make_query(user, data.events_of(user), data.catalog.primary)
-            results = fill(model.recommend(query, n), n, popular, model.allowed(query), "")
-            hits = np.isin(data.catalog.find(result.item for result in results), case.wanted)
+            allowed = model.allowed(query)
+            own = best(model.score(data.catalog.history(query.history), allowed).values * allowed, n)
+            allowed[own] = False
+            results = np.concatenate([own, best(popular.scores.values * allowed, n - len(own))])
+            hits = np.isin(results, case.wanted)
             ndcg = gains[: len(hits)] @ hits / gains[: len(case.wanted)].sum()
-            fallback = sum(result.source == FALLBACK for result in results) / max(len(results), 1)
+            fallback = (len(results) - len(own)) / max(len(results), 1)
             rows.append((ndcg, hits.sum() / len(case.wanted), hits.any(), fallback))
-            offered.update(result.item for result in results)
+            offered.update(results.tolist())
             advance(1)
     ndcg, recall, hit_rate, fallback = np.array(rows, float).mean(axis=0).tolist()
     margin = float(1.96 * np.std([row[0] for row in rows]) / len(rows) ** 0.5)

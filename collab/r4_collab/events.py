@@ -1,6 +1,7 @@
 """Events, as rows and as Arrow tables."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -20,10 +21,27 @@ SCHEMA = pa.schema(
     ]
 )
 
+DETAILS = pa.schema([("id", pa.int64()), ("request_id", pa.string()), ("rank", pa.int32())])
+"""What only some events have: a digest of the sender's id, the list that the item stood in, and its place there."""
+
 
 def to_table(events: Iterable[Event]) -> Table:
     columns = list(zip(*events, strict=True))
     return pa.table(columns, schema=SCHEMA) if columns else SCHEMA.empty_table()
+
+
+def with_details(
+    events: Table, ids: Sequence[str | None], request_ids: Sequence[str | None], ranks: Sequence[int | None]
+) -> Table:
+    digests = [None if given is None else _digest(given) for given in ids]
+    for field, values in zip(DETAILS, (digests, request_ids, ranks), strict=True):
+        if any(value is not None for value in values):
+            events = events.append_column(field, pa.array(values, field.type))
+    return events
+
+
+def _digest(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def from_table(table: Table) -> list[Event]:

@@ -3,14 +3,16 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-from r4_collab.metadata import Metadata, as_number, with_decimal_point
+from r4_collab.metadata import Facts, Metadata, as_number, with_decimal_point
 from r4_common.clock import DAY
 from r4_common.errors import R4Error
 
+_MOST_FIELDS = 64
 _FILTER = re.compile(r"([^<>=!]+)(<=|>=|!=|=|<|>)(.*)", re.DOTALL)
 _CODE = re.compile(r"[+-]?0\d|.*(_|e[+-]?\d{4})")
 """Python reads `007` and `1_000` as numbers, but they name things."""
@@ -24,71 +26,136 @@ _COMPARISONS: dict[str, Callable[[float, float, float], bool]] = {
 }
 
 
+class Condition(NamedTuple):
+    field: str
+    sign: str
+    wanted: str
+    texts: tuple[str, ...]
+    numbers: tuple[float, ...]
+    days: tuple[tuple[float, float], ...]
+    """The first and last second of each date."""
+
+
+@lru_cache(4096)
+def parse(condition: str) -> Condition:
+    if not (match := _FILTER.fullmatch(condition)):
+        raise R4Error(f"The filter {condition!r} cannot be read. Write it like category=tea or price<20.")
+    field, sign, wanted = (part.strip().casefold() for part in match.groups())
+    texts = [wanted] if sign in _COMPARISONS else [_folded(text) for text in wanted.split("|")]
+    numbers = tuple(number for number in map(as_number, texts) if number is not None)
+    dates = _seconds([text for text in texts if _MAY_BE_DATE.match(text)])
+    days = tuple((first, last_second(text, first)) for text, first in dates.items())
+    if sign in _COMPARISONS and not (numbers or days):
+        raise R4Error(f"The filter {field + sign + wanted!r} needs a number, or a date such as 2024-03-01.")
+    return Condition(field, sign, wanted, tuple(texts), numbers, days)
+
+
+def last_second(text: str, first: float) -> float:
+    return first if ":" in text or as_number(text) else first + DAY - 1
+
+
+class Field:
+    """The items by their values of one field."""
+
+    def __init__(self, name: str, described: Iterable[tuple[str, Facts]]) -> None:
+        self._name = name
+        self.items: dict[str, set[str]] = {}
+        self._add(described)
+
+    @cached_property
+    def numbers(self) -> dict[str, float]:
+        return _numbers(self.items)
+
+    @cached_property
+    def dates(self) -> dict[str, float]:
+        return _seconds(list(self.items))
+
+    def change(self, before: Metadata, after: Metadata) -> None:
+        for item, facts in before.items():
+            for text in values_of(facts, self._name):
+                self.items[text].remove(item)
+                if not self.items[text]:
+                    for values in (self.items, vars(self).get("numbers", {}), vars(self).get("dates", {})):
+                        values.pop(text, None)
+        new = self._add(after.items())
+        if "numbers" in vars(self):
+            self.numbers.update(_numbers(new))
+        if "dates" in vars(self):
+            self.dates.update(_seconds(new))
+
+    def having(self, condition: Condition) -> set[str]:
+        """For `!=`, the items that fail it."""
+        if holds := _COMPARISONS.get(condition.sign):
+            values = self.numbers if condition.numbers else self.dates
+            first, last = condition.numbers * 2 or condition.days[0]
+            texts = [text for text, value in values.items() if holds(value, first, last)]
+        else:
+            texts = list(condition.texts)
+            if exact := set(map(_exact, texts)) - {None}:
+                near = (text for text, value in self.numbers.items() if value in condition.numbers)
+                texts += [text for text in near if _exact(text) in exact]
+            for first, last in condition.days:
+                texts += [text for text, seconds in self.dates.items() if first <= seconds <= last]
+        return {item for text in texts for item in self.items.get(text, ())}
+
+    def _add(self, described: Iterable[tuple[str, Facts]]) -> list[str]:
+        new = []
+        for item, facts in described:
+            for text in values_of(facts, self._name):
+                if text not in self.items:
+                    self.items[text] = set()
+                    new.append(text)
+                self.items[text].add(item)
+        return new
+
+
 class Filters:
+    """A field is indexed when first asked for, and then kept up with each change."""
+
     def __init__(self, metadata: Metadata) -> None:
         self.metadata = metadata
-        self._index = lru_cache(64)(self._items_by_value)
-        self._numbers = lru_cache(64)(self._numbers_by_text)
-        self._dates = lru_cache(64)(self._dates_by_text)
-        self.passing = lru_cache(64)(self._passing)
+        self._fields: dict[str, Field] = {}
 
-    def _passing(self, conditions: Sequence[str]) -> frozenset[str]:
-        return frozenset(set.intersection(*map(self._matching, conditions)))
+    def field(self, name: str) -> Field:
+        if name not in self._fields:
+            if len(self._fields) >= _MOST_FIELDS:
+                del self._fields[next(iter(self._fields))]
+            self._fields[name] = Field(name, self.metadata.items())
+        return self._fields[name]
 
-    def _matching(self, condition: str) -> set[str]:
-        if not (match := _FILTER.fullmatch(condition)):
-            raise R4Error(f"The filter {condition!r} cannot be read. Write it like category=tea or price<20.")
-        field, sign, wanted = (part.strip().casefold() for part in match.groups())
-        if not (index := self._index(field)):
-            raise R4Error(f"No item has the field {field!r}. Check its name, or add it with `r4 collab import-items`.")
-        if sign + wanted[:1] in ("==", "=>", "=<") and _folded(wanted) not in index:
-            raise R4Error(f"The filter {condition!r} has no sign that R4 knows. Use =, !=, <, <=, > or >=.")
-        if sign in _COMPARISONS:
-            values = self._compared(field, sign, wanted)
-        else:
-            values = self._equal(field, [_folded(text) for text in wanted.split("|")])
-        found = {item for value in values for item in index.get(value, ())}
-        return self.metadata.keys() - found if sign == "!=" else found
+    def change(self, before: Metadata, after: Metadata) -> None:
+        """Both hold only the items that changed, and neither those that were not described at the time."""
+        for field in self._fields.values():
+            field.change(before, after)
 
-    def _compared(self, field: str, sign: str, wanted: str) -> list[str]:
-        if (limit := as_number(wanted)) is not None:
-            values, span, kind = self._numbers(field), (limit, limit), "plain numbers"
-        elif spans := _spans([wanted]):
-            values, span, kind = self._dates(field), spans[0], "dates such as 2024-03-01"
-        else:
-            raise R4Error(f"The filter {field + sign + wanted!r} needs a number, or a date such as 2024-03-01.")
-        if not values:
+    def check(self, typed: str) -> None:
+        """Refuses a condition that no item could ever pass as things are, which is most likely a mistake."""
+        condition = parse(typed)
+        name, sign, wanted = condition[:3]
+        if not (field := self.field(name)).items:
+            raise R4Error(f"No item has the field {name!r}. Check its name, or add it with `r4 collab import-items`.")
+        if sign + wanted[:1] in ("==", "=>", "=<") and _folded(wanted) not in field.items:
+            raise R4Error(f"The filter {typed!r} has no sign that R4 knows. Use =, !=, <, <=, > or >=.")
+        if sign in _COMPARISONS and not (field.numbers if condition.numbers else field.dates):
+            kind = "plain numbers" if condition.numbers else "dates such as 2024-03-01"
             raise R4Error(
-                f"The field {field!r} holds text such as {min(self._index(field))[:50]!r}, which cannot be compared"
+                f"The field {name!r} holds text such as {min(field.items)[:50]!r}, which cannot be compared"
                 f" with {wanted!r}. Change the filter, or import the field as {kind}."
             )
-        return [text for text, value in values.items() if _COMPARISONS[sign](value, *span)]
 
-    def _equal(self, field: str, wanted: list[str]) -> list[str]:
-        values = list(wanted)
-        if numbers := {_exact(text) for text in wanted} - {None}:
-            near = set(map(as_number, wanted))
-            values += [
-                text for text, value in self._numbers(field).items() if value in near and _exact(text) in numbers
-            ]
-        for first, last in _spans(wanted):
-            values += [text for text, seconds in self._dates(field).items() if first <= seconds <= last]
-        return values
+    def passing(self, typed: str) -> set[str]:
+        condition = parse(typed)
+        found = self.field(condition.field).having(condition)
+        return set(self.metadata) - found if condition.sign == "!=" else found
 
-    def _numbers_by_text(self, field: str) -> dict[str, float]:
-        return {text: number for text in self._index(field) if (number := as_number(text)) is not None}
 
-    def _dates_by_text(self, field: str) -> dict[str, float]:
-        return _seconds(list(self._index(field)))
-
-    def _items_by_value(self, field: str) -> dict[str, list[str]]:
-        index: dict[str, list[str]] = {}
-        for item, facts in self.metadata.items():
-            for name, value in facts.items():
-                for part in _parts(name.casefold(), value, field):
-                    for text in (part if isinstance(part, str) else json.dumps(part)).split("|"):
-                        index.setdefault(_folded(text), []).append(item)
-        return index
+def values_of(facts: Facts, field: str) -> set[str]:
+    return {
+        _folded(text)
+        for name, value in facts.items()
+        for part in _parts(name.casefold(), value, field)
+        for text in (part if isinstance(part, str) else json.dumps(part)).split("|")
+    }
 
 
 def _folded(text: str) -> str:
@@ -110,9 +177,8 @@ def _exact(text: str) -> Decimal | None:
     return None if as_number(text) is None or _CODE.match(text) else Decimal(with_decimal_point(text))
 
 
-def _spans(texts: list[str]) -> list[tuple[float, float]]:
-    dates = _seconds([text for text in texts if _MAY_BE_DATE.match(text)])
-    return [(first, first if ":" in text else first + DAY - 1) for text, first in dates.items()]
+def _numbers(texts: Iterable[str]) -> dict[str, float]:
+    return {text: number for text in texts if (number := as_number(text)) is not None}
 
 
 def _seconds(texts: list[str]) -> dict[str, float]:

@@ -1,51 +1,47 @@
-"""Fits the models into a folder: first on parts of the log, to learn from what was held out, then on the whole."""
+"""Fits the models into a folder: on the whole log, and on earlier parts of it, to learn from what followed them."""
 
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from r4_collab.holdout import Case, hold_out, sample_users
-from r4_collab.models import blend, llr, module_of
+from r4_collab.model import PREFERENCE
+from r4_collab.models import llr, module_of
 from r4_collab.models.base import Training
-from r4_collab.models.blend_features import Sources
-from r4_collab.models.llr_tuning import FEWEST_CASES, choose_weights
-from r4_collab.options import Split
+from r4_collab.models.blend_training import train_blend
+from r4_collab.models.llr_tuning import choose_weights
+from r4_collab.pulse import Pulse
+from r4_collab.trials import examples_of, plan_trials
+from r4_collab.verdict import Verdict
 from r4_common.console import progress
 
-# One cut shows what a user does next; the other, what all users do once the log has ended.
-_SPLITS: tuple[Split, ...] = ("user", "time")
-_MOST_TRIAL_EVENTS = 1_000_000
-_MOST_CASES = 1500
 
-
-def fit_models(training: Training, folder: Path) -> dict[str, str]:
-    """Returns a few words on each model."""
+def fit_models(training: Training, folder: Path) -> tuple[dict[str, str], Verdict]:
+    """Returns a few words on each model, and which is to answer."""
     training = replace(training, data=training.data.without_dislikes())
-    wanted, catalog = training.options.wanted, training.data.catalog
-    notes = _fit(training, wanted, folder)
-    if "llr" not in wanted:
-        return notes
-    trials = _fit_trials(training, wanted if "blend" in wanted else ["llr"], folder / "trials")
-    if weights := choose_weights([(llr.Llr(catalog, place / "llr"), cases) for place, cases in trials]):
-        for place in (folder, *(place for place, _ in trials)):
+    data, wanted = training.data, training.options.wanted
+    notes, verdict = _fit(training, wanted, folder), Verdict(max(wanted, key=PREFERENCE.__getitem__), {}, 0)
+    Pulse.of(data).save(folder / "pulse")
+    trials = {folder / f"trials/{n}": trial for n, trial in enumerate(plan_trials(data) if "llr" in wanted else ())}
+    # What is described does not depend on the events, so trials share the whole build's `content`.
+    on_trial = [name for name in wanted if name != "content"] if "blend" in wanted else ["llr"]
+    for place, trial in trials.items():
+        _fit(replace(training, data=trial.past), on_trial, place)
+    if weights := choose_weights([(llr.Llr(data.catalog, place / "llr"), it.cases) for place, it in trials.items()]):
+        for place in (folder, *trials):
             weights.save(place / "llr")
         notes["llr"] = f"weights chosen on held-out events: {weights.describe()}"
     if "blend" in wanted:
-        sources = [(Sources(catalog, place), cases) for place, cases in trials]
-        notes["blend"] = blend.train_ranker(sources, folder / "blend") or notes["blend"]
+        examples = []
+        with progress("gathering the blend's examples", sum(len(it.cases) for it in trials.values())) as advance:
+            for place, trial in trials.items():
+                for example in examples_of(trial, place, folder, data, training.attributes):
+                    examples.append(example)
+                    advance(1)
+        notes["blend"], verdict = train_blend(examples, folder / "blend")
+    verdict.save(folder)
     shutil.rmtree(folder / "trials", ignore_errors=True)
-    return notes
-
-
-def _fit_trials(training: Training, names: Sequence[str], folder: Path) -> list[tuple[Path, list[Case]]]:
-    sample, trials = sample_users(training.data, _MOST_TRIAL_EVENTS), []
-    for split in _SPLITS if len(sample) else ():
-        held = hold_out(sample, split)
-        if len(cases := held.cases(_MOST_CASES)) >= FEWEST_CASES:
-            _fit(replace(training, data=held.past), names, folder / split)
-            trials.append((folder / split, cases))
-    return trials
+    return notes, verdict
 
 
 def _fit(training: Training, names: Sequence[str], folder: Path) -> dict[str, str]:

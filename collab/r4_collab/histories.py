@@ -1,51 +1,82 @@
 """Each user's events: those in the build, and those that the log has gained since."""
 
-import threading
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from r4_collab.arrays import Ints
+from r4_collab.catalog import MAX_HISTORY, History
 from r4_collab.dataset import Dataset
 from r4_collab.events import Table, from_table
 from r4_collab.log import EventLog, Revision
-from r4_collab.model import Event
+from r4_collab.model import DISLIKES, IMPRESSIONS, Event
+
+
+class Past(NamedTuple):
+    """All that one user did, as numbers and oldest first."""
+
+    items: Ints
+    actions: Ints
+    times: Ints
+    disliked: Ints
+    is_known: bool
+
+    def latest(self, attributes: Sequence[str]) -> History:
+        return History(self.items[-MAX_HISTORY:], self.actions[-MAX_HISTORY:], self.times[-MAX_HISTORY:], attributes)
 
 
 class Histories:
-    def __init__(self, log: EventLog, data: Dataset | None, built: Revision) -> None:
+    def __init__(self, log: EventLog, data: Dataset, built: Revision, erasures: int) -> None:
         self._log, self._data, self._built = log, data, built
-        self._lock = threading.Lock()
-        self._followed = built
+        self._has_erasures = erasures != built.erasures
         # A large import stays in Arrow until one of its users is asked for.
         self._unread: dict[str, list[tuple[Table, int, int]]] = {}
         self._newer: dict[str, list[Event]] = {}
 
+    def add(self, events: Table) -> None:
+        encoded = events["user"].combine_chunks().dictionary_encode()
+        codes = encoded.indices.to_numpy()
+        events = events.take(np.argsort(codes, kind="stable"))
+        bounds = pairwise([0, *np.cumsum(np.bincount(codes)).tolist()])
+        for user, (start, end) in zip(encoded.dictionary.to_pylist(), bounds, strict=True):
+            self._unread.setdefault(user, []).append((events, start, end))
+
     def of(self, user: str) -> list[Event]:
-        with self._lock:
-            self._catch_up()
-            for events, start, end in self._unread.pop(user, ()):
-                self._newer.setdefault(user, []).extend(from_table(events.slice(start, end - start)))
-            newer = list(self._newer.get(user, ()))
-        is_erased = self._followed.erasures != self._built.erasures and self._log.erased_since(user, self._built.end)
-        return newer if is_erased or self._data is None else self._data.events_of(user) + newer
+        built = [] if self._is_erased(user) else self._data.events_of(user)
+        return [event for event in built if event.action not in IMPRESSIONS] + self._newer_of(user)
+
+    def past(self, user: str | None, given: Sequence[Event] = ()) -> Past:
+        """`given` are events that count as the user's too."""
+        data, catalog = self._data, self._data.catalog
+        number = None if user is None or self._is_erased(user) else data.number_of(user)
+        span = slice(0) if number is None else data.span(number)
+        built = np.stack([data.items[span], data.actions[span], data.times[span]], axis=1)
+        disliked = built[np.isin(built[:, 1], list(map(catalog.action_number, DISLIKES))), 0]
+        built = built[~np.isin(built[:, 1], list(map(catalog.action_number, DISLIKES + IMPRESSIONS)))]
+
+        events = [*(() if user is None else self._newer_of(user)), *given]
+        known = [event for event in events if event.item in catalog.numbers and event.action not in IMPRESSIONS]
+        disliked = np.append(disliked, catalog.find(event.item for event in known if event.action in DISLIKES))
+        newer = [
+            (catalog.numbers[event.item], catalog.action_number(event.action), event.timestamp)
+            for event in known
+            if event.action not in DISLIKES
+        ]
+        rows = np.concatenate([built, np.array(newer, np.int64).reshape(-1, 3)])
+        items, actions, times = rows[np.argsort(rows[:, 2], kind="stable")].T
+        return Past(items, actions, times, disliked, number is not None or bool(events))
 
     def users(self) -> list[str]:
-        with self._lock:
-            self._catch_up()
-            newer = self._unread.keys() | self._newer.keys()
-        known = sorted(newer.union(self._data.user_ids.to_pylist() if self._data else ()))
-        return known if self._followed.erasures == self._built.erasures else [user for user in known if self.of(user)]
+        newer = self._unread.keys() | self._newer.keys()
+        known = sorted(newer.union(self._data.user_ids.to_pylist()))
+        return [user for user in known if user in newer or not self._is_erased(user)]
 
-    def _catch_up(self) -> None:
-        revision, cursor = self._log.revision(), self._followed.end
-        if revision.erasures != self._followed.erasures:
-            self._unread, self._newer, cursor = {}, {}, self._built.end
-        if revision.end > cursor:
-            events, cursor = self._log.follow(cursor)
-            encoded = events["user"].combine_chunks().dictionary_encode()
-            codes = encoded.indices.to_numpy()
-            events = events.take(np.argsort(codes, kind="stable"))
-            bounds = pairwise([0, *np.cumsum(np.bincount(codes)).tolist()])
-            for user, (start, end) in zip(encoded.dictionary.to_pylist(), bounds, strict=True):
-                self._unread.setdefault(user, []).append((events, start, end))
-        self._followed = Revision(cursor, revision.erasures)
+    def _newer_of(self, user: str) -> list[Event]:
+        for events, start, end in self._unread.pop(user, ()):
+            self._newer.setdefault(user, []).extend(from_table(events.slice(start, end - start)))
+        return self._newer.get(user, [])
+
+    def _is_erased(self, user: str) -> bool:
+        return self._has_erasures and self._log.erased_since(user, self._built.end)

@@ -1,5 +1,6 @@
 """Holds back the latest fifth of a log, to choose weights on, to train the blend on, or to compare models."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ class Case:
     history: History
     had: Ints
     wanted: Ints
+    moment: float = math.inf
+    """When the list is asked for. Only earlier events are known."""
 
     def allowed(self, catalog: Catalog) -> Mask:
         allowed = catalog.offerable.copy()
@@ -55,6 +58,13 @@ def hold_out(data: Dataset, split: Split) -> Holdout:
         is_past = (
             np.arange(1, len(data) + 1) - data.offsets[data.users] <= _SHARE_KEPT * np.diff(data.offsets)[data.users]
         )
+    return Holdout(data.where(is_past), data.where(~is_past))
+
+
+def hold_out_at_random(data: Dataset) -> Holdout:
+    """For a log without times. All of a user's events on an item fall on one side."""
+    pairs = np.unique(data.users.astype(np.int64) * data.catalog.size + data.items, return_inverse=True)[1]
+    is_past = (np.random.default_rng(0).random(len(data)) < _SHARE_KEPT)[pairs]
     return Holdout(data.where(is_past), data.where(~is_past))
 
 

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from r4_collab.descriptions import DescriptionLog, ItemLog, UserLog, update_metadata
 from r4_collab.events import Table
 from r4_collab.log import EventLog
-from r4_collab.metadata import Facts, update_metadata
+from r4_collab.metadata import Facts
 from r4_collab.parsing import github, naming, read_file, read_table
-from r4_collab.parsing.columns import as_text, find_item_column, index_of
+from r4_collab.parsing.columns import as_text, find_item_column, find_user_column, index_of
 from r4_collab.parsing.exporters import is_metarank, of_kind
 from r4_collab.parsing.files import File, list_files
 from r4_collab.parsing.guesses import check_rejected, check_related
@@ -64,34 +65,45 @@ def import_events(settings: Settings, addresses: Sequence[str | Path], options: 
 
 def import_items(settings: Settings, addresses: Sequence[str | Path], options: ReadOptions | None = None) -> Imported:
     """One column names the item; every other becomes a field of it, and an empty cell removes that field."""
-    options, imported = options or ReadOptions(), Imported()
-    updates = []
+    return _import_descriptions(ItemLog(settings), "item", addresses, options or ReadOptions())
+
+
+def import_users(settings: Settings, addresses: Sequence[str | Path], options: ReadOptions | None = None) -> Imported:
+    """The same for users' attributes."""
+    return _import_descriptions(UserLog(settings), "user", addresses, options or ReadOptions())
+
+
+def _import_descriptions(
+    log: DescriptionLog, role: str, addresses: Sequence[str | Path], options: ReadOptions
+) -> Imported:
+    imported, updates, now = Imported(), [], clock.now()
     for file in _list(addresses, options):
         with naming(file):
-            updates += [(item, clock.now(), facts) for item, facts in read_items(file, options, imported)]
+            updates += [(name, now, facts) for name, facts in read_items(file, options, imported, role)]
     check_related(len(updates), imported.rejected)
-    update_metadata(settings, updates)
-    imported.added = len({item for item, _, _ in updates})
+    log.describe(updates)
+    imported.added = len({name for name, _, _ in updates})
     return imported
 
 
-def read_items(file: File, options: ReadOptions, imported: Imported) -> list[tuple[str, Facts]]:
-    own = Rejected()
-    table = read_table(file, options, ("item",), own, [])
+def read_items(file: File, options: ReadOptions, imported: Imported, role: str = "item") -> list[tuple[str, Facts]]:
+    """With the role `user`, a table of users."""
+    own, column = Rejected(), options.item_column if role == "item" else options.user_column
+    table = read_table(file, options, (role,), own, [])
     if from_metarank := is_metarank(table):
-        table = of_kind(table, "item", own)
-    if options.item_column and index_of(options.item_column, table.column_names) is None:
-        table = lift(table, [options.item_column])
+        table = of_kind(table, role, own)
+    if column and index_of(column, table.column_names) is None:
+        table = lift(table, [column])
     rows = []
     if table.num_columns and (len(table) or not from_metarank):
-        index = find_item_column(table.column_names, options)
-        imported.notes = list(dict.fromkeys([*imported.notes, f"item from column {table.column_names[index]!r}"]))
-        imported.warnings += twin_ids(as_text(table.column(index)), "item")
+        index = (find_item_column if role == "item" else find_user_column)(table.column_names, options)
+        imported.notes = list(dict.fromkeys([*imported.notes, f"{role} from column {table.column_names[index]!r}"]))
+        imported.warnings += twin_ids(as_text(table.column(index)), role)
         for item, facts in _described(table, index):
             if item:
                 rows.append((item, named_fields(facts.get("fields")) if from_metarank else facts))
             elif any(facts.values()):
-                own.add("without an item", json.dumps(facts))
+                own.add("without an item" if role == "item" else "without a user", json.dumps(facts))
     check_rejected(len(rows), own, options, table.column_names)
     imported.rejected.include(own)
     return rows

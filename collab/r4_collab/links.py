@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from r4_collab.arrays import Floats, Ints, load_array, offsets_of, save_arrays, sum_by
+from r4_collab.arrays import Floats, Ints, load_array, offsets_of, save_arrays, spans, sum_by
 from r4_collab.engine import Engine
 
 
@@ -44,7 +44,8 @@ class Links:
         return len(self.offsets) - 1
 
     def of(self, item: int) -> tuple[Ints, Floats]:
-        span = slice(self.offsets[item], self.offsets[item + 1])
+        """An item that is newer than the links has none."""
+        span = slice(self.offsets[item], self.offsets[item + 1]) if item < self.size else slice(0)
         return self.targets[span], self.strengths[span]
 
     def rows(self) -> Iterator[tuple[int, Ints, Floats]]:
@@ -52,14 +53,14 @@ class Links:
         for item in np.flatnonzero(np.diff(self.offsets)).tolist():
             yield item, *self.of(item)
 
-    def dense(self, item: int) -> Floats:
-        return sum_by(*self.of(item), self.size)
+    def dense(self, item: int, size: int) -> Floats:
+        return sum_by(*self.of(item), size)
 
     def select(self, items: Ints, limit: int) -> tuple[Ints, Ints]:
         """Where the first `limit` links of each item are stored, and how many each has."""
-        starts = self.offsets[items]
-        counts = np.minimum(self.offsets[items + 1] - starts, limit)
-        return np.repeat(starts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum()), counts
+        counts, is_known = np.zeros(len(items), np.int64), items < self.size
+        places, counts[is_known] = spans(self.offsets, items[is_known], limit)
+        return places, counts
 
     def votes(self, items: Ints, weights: Floats, limit: int) -> Votes:
         """Each item's links are scaled to length one, so that a much-linked item does not outvote the others."""

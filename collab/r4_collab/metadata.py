@@ -1,50 +1,24 @@
-"""What is known about items, such as titles, categories and prices."""
+"""How the facts of an item are read: its numbers, its date, and whether it is hidden."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, TypeAlias
-
-from filelock import FileLock
-
-from r4_collab.formats import JSON
-from r4_common.settings import Settings
-from r4_common.storage import Place
 
 Facts: TypeAlias = dict[str, Any]
 Metadata: TypeAlias = Mapping[str, Facts]
 
-ITEMS = Place("nfs_root", "collab", ("items.json",), "original", cure=JSON.cure)
+HIDDEN = "IsHidden"
+"""Gorse's name, so that its items mean the same here."""
+DATE_FIELDS = ("published_at", "published", "created_at", "timestamp")
 
 _GROUPED = re.compile(
     r"(?P<whole>-?[1-9]\d{0,2}(?P<mark>[\s,.])\d{3}((?P=mark)\d{3})*)"
     r"((?!(?P=mark))[.,](?P<fraction>\d+)|(?<=\s\d{3}))"
 )
 _DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d\d?)$")
-
-
-def metadata_path(settings: Settings) -> Path:
-    return ITEMS.path(settings) / ITEMS.files[0]
-
-
-def read_metadata(settings: Settings) -> dict[str, Facts]:
-    return dict(JSON.read(metadata_path(settings)).get("items", {}))
-
-
-def update_metadata(settings: Settings, updates: Iterable[tuple[str, int, Facts]]) -> None:
-    """Takes an item, the time at which the facts held, and the facts. The latest win; None removes one."""
-    path = metadata_path(settings)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        state = JSON.read(path)
-        items, times = state.get("items", {}), state.get("times", {})
-        for item, time, facts in updates:
-            held = items.get(item, {})
-            merged = held | facts if time >= times.get(item, 0) else facts | held
-            items[item] = {field: value for field, value in merged.items() if value is not None}
-            times[item] = max(time, times.get(item, 0))
-        JSON.write(path, {"items": items, "times": times})
 
 
 def as_number(value: object) -> float | None:
@@ -60,3 +34,19 @@ def with_decimal_point(text: str) -> str:
     if match := _GROUPED.fullmatch(text):
         return re.sub(r"[\s,.]", "", match["whole"]) + "." + (match["fraction"] or "0")
     return _DECIMAL_COMMA.sub(r"\1.\2", text)
+
+
+def is_hidden(facts: Facts) -> bool:
+    return str(facts.get(HIDDEN)).lower() in ("true", "1")
+
+
+def published_at(facts: Facts) -> int | None:
+    """From Unix seconds or milliseconds, or ISO 8601."""
+    for value in (value for field, value in facts.items() if field.lower() in DATE_FIELDS):
+        if (number := as_number(value)) is not None and 1e8 <= number < 1e14:
+            return int(number if number < 1e11 else number / 1000)
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(str(value))
+            if moment.year > 1970:
+                return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    return None

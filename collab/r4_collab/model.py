@@ -9,9 +9,16 @@ LATEST_TIME = 7_258_118_400  # the year 2200
 DISLIKES = ("less", "dislike")
 """Actions that no batch model learns from, and that keep their item off the user's lists."""
 
-PREFERENCE = {"popular": 0, "llr": 4, "vav": 1, "graph": 2, "als": 3, "blend": 5}
-"""The batch models, in the order of fitting. In a build, the highest number answers by default."""
+IMPRESSIONS = ("impression", "shown", "view_item_list", "product list viewed")
+"""Actions that say that an item was on the screen. They are measured, and no model hears of them."""
+
+PREFERENCE = {"popular": 0, "llr": 6, "vav": 3, "graph": 4, "als": 5, "content": 2, "segment": 1, "blend": 7}
+"""The batch models, in the order of fitting. Unless a build has judged them, its highest number answers by default."""
 MODELS = tuple(PREFERENCE)
+HALF_LIVES = {"10m": 600, "1h": 3600, "6h": 6 * 3600, "1d": 86_400, "1w": 7 * 86_400, "30d": 30 * 86_400}
+LIVE_MODELS = ("latest", "trending", *(f"trending:{scale}" for scale in HALF_LIVES))
+"""These need no build."""
+MODEL_NAMES = MODELS + LIVE_MODELS
 
 
 class Event(NamedTuple):

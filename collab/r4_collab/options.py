@@ -36,6 +36,8 @@ class BuildOptions:
     max_items_per_user: int = 200
     max_users_per_item: int = 500
     engine: EngineName = "duckdb"
+    encode: bool = True
+    """Whether `content` uses R4's encoder, where that is installed."""
 
     def __post_init__(self) -> None:
         if unknown := set(self.models) - set(MODELS):

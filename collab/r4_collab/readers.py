@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from r4_collab.arrays import Ints, offsets_of
-from r4_collab.builds import Build
+from r4_collab.build import Build
 from r4_collab.catalog import Catalog
 from r4_collab.events import from_table, to_table
 from r4_collab.formats import JSON

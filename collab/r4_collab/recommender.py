@@ -1,53 +1,56 @@
-"""Answers from the latest build, with each user's history as it is at that moment."""
+"""Answers from the latest build, with events, descriptions and rules as they are at that moment."""
 
 import threading
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import islice
 
-from r4_collab.answering import fill, make_query
-from r4_collab.build_files import pointer_path
-from r4_collab.builds import Build, Manifest, NoBuildError, current_build
-from r4_collab.filters import Filters
-from r4_collab.histories import Histories
-from r4_collab.log import EventLog, Revision
-from r4_collab.metadata import Facts, metadata_path, read_metadata
-from r4_collab.model import MODELS, PREFERENCE, Event, ExtraModels, Model, Query, Recommendation
-from r4_collab.models.base import ScoringModel
+import numpy as np
+
+from r4_collab.answering import make_query
+from r4_collab.arranging import Arrangement, Offer
+from r4_collab.arrays import Mask
+from r4_collab.build import NoBuildError
+from r4_collab.catalog import History
+from r4_collab.encoding import Encoding
+from r4_collab.following import Follower
+from r4_collab.histories import Past
+from r4_collab.live import Live
+from r4_collab.metadata import Facts
+from r4_collab.model import MODEL_NAMES, Event, ExtraModels, Query, Recommendation
+from r4_collab.models.base import Scores, ScoringModel
 from r4_collab.models.graph import Graph
-from r4_collab.models.popular import Popular
 from r4_collab.models.vav import Vav
+from r4_collab.rules import in_force, rule_file
+from r4_collab.terms import field_values
 from r4_common import clock
 from r4_common.errors import R4Error
-from r4_common.files import fresh
 from r4_common.settings import Settings
 
-_Stamp = tuple[int, int] | None
+_FALLBACKS = ("segment", "popular", "content", "trending", "latest")
+_ENCODED_AT_ONCE = 32
+_SPARE = 100
+"""How many more results a model from outside is asked for, where some may be dropped or moved."""
 
-
-@dataclass(frozen=True)
-class _Current:
-    histories: Histories
-    manifest: Manifest | None = None
-    build: Build | None = None
-
-    def built(self) -> Build:
-        if self.build is None:
-            raise NoBuildError
-        return self.build
+_Offers = Callable[[Mask], Iterable[Offer]]
 
 
 class Recommender:
     """Safe to share between threads. It moves to a new build by itself."""
 
     def __init__(self, settings: Settings, extra_models: ExtraModels | None = None) -> None:
-        self._settings, self._log = settings, EventLog(settings)
+        self._follower, self._rules = Follower(settings), rule_file(settings)
         self._extra = {name: cache(make) for name, make in (extra_models or {}).items()}
-        self._lock = threading.Lock()
-        self._current, self._filters = _Current(Histories(self._log, None, Revision())), Filters({})
-        self._build_stamp: _Stamp = None
-        self._metadata_stamp: _Stamp = None
+        self._lock = threading.RLock()
+        self.attributes = self._follower.users
+
+    @contextmanager
+    def current(self) -> Iterator[Live]:
+        """Nothing changes it within the block, and every other request waits."""
+        self._follower.open_new_build()
+        with self._lock:
+            yield self._follower.catch_up()
 
     def recommend(
         self,
@@ -61,28 +64,46 @@ class Recommender:
         exclude: Iterable[str] = (),
         where: Sequence[str] = (),
         unseen: bool = False,
+        attributes: Facts | None = None,
+        rules: Sequence[str] = (),
     ) -> list[Recommendation]:
-        """`history` and `basket` add to the user's events for this request. `unseen` drops whatever they touched."""
-        current = self._refresh()
-        name, chosen = self._model(current, model)
-        primary = current.manifest.options.primary if current.manifest else None
-        events = [*(current.histories.of(user) if user is not None else ()), *history]
-        if basket:
-            action = primary or (current.build.data.catalog.actions[0] if current.build else "view")
-            events += (Event(user or "", action, item, clock.now()) for item in basket)
-        query = make_query(user, events, None if unseen else primary, exclude, self._among(where))
-        found = chosen.recommend(query, offset + n)
-        # A model from outside answers without a build, but an unknown user needs the build's fallback.
-        if len(found) < offset + n and (current.build or not (found or events)):
-            popular = current.built().typed(Popular)
-            allowed = (chosen if isinstance(chosen, ScoringModel) else popular).allowed(query)
-            cause = (
-                f"{name} has nothing more for this history" if found else f"{name} has too little data on this history"
-            )
-            if not events:
-                cause = "no history was given" if user is None else "the user is unknown"
-            found = fill(found, offset + n, popular, allowed, cause)
-        return found[offset:]
+        """`history`, `basket` and `attributes` add to the user's own for this request.
+
+        `unseen` drops whatever they touched. `rules` names those on trial that hold too.
+        """
+        with self.current() as live:
+            catalog, exclude = live.catalog, list(exclude)
+            action = catalog.primary or next(iter(catalog.actions), "view")
+            given = [*history, *(Event(user or "", action, item, clock.now()) for item in basket)]
+            past, arrangement = live.histories.past(user, given), self._arrangement(live, rules)
+            seen = past.latest(self._attributes(user, attributes))
+            name = self._name(live, model)
+            allowed = self._allowed(live, arrangement, name, [*exclude, *basket], where)
+            allowed[past.disliked] = False
+            bought = catalog.is_primary(past.actions)
+            staying_away = past.items if unseen else arrangement.staying_away(past.items[bought], past.times[bought])
+            allowed[staying_away] = False
+            if name in self._extra:
+                events = [*(live.histories.of(user) if user is not None else ()), *given]
+                query = make_query(user, events, None if unseen else catalog.primary, exclude, self._among(live, where))
+                returning = frozenset(catalog.items[item] for item in past.items[allowed[past.items]].tolist())
+                query = Query(user, query.history, query.exclude - returning, query.among)
+                found = self._extra[name]().recommend(query, self._depth(live, offset + n))
+                offers: _Offers = partial(arrangement.reranked, found)
+            else:
+                found, offers = [], self._offers(live, name, arrangement, seen, allowed, user, past, offset + n)
+            if not (found or catalog.size):
+                raise NoBuildError
+
+            def cause(has_offered: bool) -> str:
+                if not (name in self._extra or live.build.is_built) and model is None:
+                    return "no models are built yet"
+                if not past.is_known:
+                    return "no history was given" if user is None else "the user is unknown"
+                return f"{name} has {'nothing more for' if has_offered else 'too little data on'} this history"
+
+            lister = partial(_filled, live, arrangement, offers, seen, cause, offset + n)
+            return arrangement.page(lister, allowed, n, offset)
 
     def similar(
         self,
@@ -93,72 +114,181 @@ class Recommender:
         offset: int = 0,
         exclude: Iterable[str] = (),
         where: Sequence[str] = (),
+        rules: Sequence[str] = (),
     ) -> list[Recommendation]:
         """A short list stays short. Only an item with no neighbour at all gets popular ones."""
-        current = self._refresh()
-        name, chosen = self._model(current, model)
-        query = Query(exclude=frozenset([item, *exclude]), among=self._among(where))
-        found = chosen.similar(item, query, offset + n)
-        if not found and current.build:
-            popular = current.build.typed(Popular)
-            cause = f"{name} has no neighbours to offer" if item in popular.catalog.numbers else "the item is unknown"
-            found = fill([], offset + n, popular, popular.allowed(query), cause)
-        return found[offset:]
+        with self.current() as live:
+            arrangement, exclude = self._arrangement(live, rules), [item, *exclude]
+            name = live.build.model_of_neighbours if model is None else self._name(live, model)
+            allowed, number = self._allowed(live, arrangement, name, exclude, where), live.catalog.numbers.get(item)
+            if name in self._extra:
+                query = Query(exclude=frozenset(exclude), among=self._among(live, where))
+                found = self._extra[name]().similar(item, query, self._depth(live, offset + n))
+                offers: _Offers = partial(arrangement.reranked, found)
+            elif not live.catalog.size:
+                raise NoBuildError
+            else:
+                chosen = live.build.model(name)
+                scores = Scores(np.zeros(live.catalog.size), str) if number is None else chosen.likeness(number)
+                offers = partial(arrangement.ranked, scores, chosen.source, first=offset + n)
+            if next(iter(offers(allowed)), None) is None:
+                cause = "the item is unknown" if number is None else f"{name} has no neighbours to offer"
+                nobody = live.histories.past(None).latest(())
+                offers = partial(_filled, live, arrangement, offers, nobody, lambda _: cause, offset + n)
+            return arrangement.page(offers, allowed, n, offset, pins=False)
+
+    def rerank(
+        self,
+        items: Sequence[str],
+        user: str | None = None,
+        *,
+        history: Sequence[Event] = (),
+        model: str | None = None,
+        attributes: Facts | None = None,
+        rules: Sequence[str] = (),
+    ) -> list[Recommendation]:
+        """The caller's items in the order for this user, bought ones too. Only rules and deletion drop any.
+
+        Those that the model has nothing to say about follow in the given order.
+        """
+        with self.current() as live:
+            items, catalog = list(dict.fromkeys(items)), live.catalog
+            arrangement, name = self._arrangement(live, rules), self._name(live, model)
+            allowed = catalog.mask(items) & arrangement.shown(also=catalog.find(items))
+            if name in self._extra:
+                events = [*(live.histories.of(user) if user is not None else ()), *history]
+                query = Query(user, make_query(user, events, None).history, among=frozenset(items))
+                offers: _Offers = partial(arrangement.reranked, self._extra[name]().recommend(query, len(items)))
+            else:
+                chosen = live.build.model(name)
+                seen = live.histories.past(user, history).latest(self._attributes(user, attributes))
+                offers = partial(arrangement.ranked, chosen.score_all(seen, allowed), chosen.source, first=len(items))
+
+            def with_the_rest(allowed: Mask) -> Iterator[Offer]:
+                scored = list(offers(allowed))
+                yield from scored
+                done = {offer.item for offer in scored}
+                for item in items:
+                    if item not in done and (item not in catalog.numbers or allowed[catalog.numbers[item]]):
+                        yield Offer(item, 0.0, "fallback:given", lambda: f"in the given order; {name} has no score")
+
+            return arrangement.page(with_the_rest, allowed, len(items), 0)
 
     def degrees(self, item: str, min_degree: int = 1) -> list[tuple[str, int]]:
         """The items viewed together with this one by at least that many users, by falling degree."""
-        vav = self._refresh().built().typed(Vav)
-        if (number := vav.catalog.numbers.get(item)) is None:
-            return []
-        neighbours = zip(*(column.tolist() for column in vav.links.of(number)), strict=True)
-        return [(vav.catalog.items[other], int(degree)) for other, degree in neighbours if degree >= min_degree]
+        with self.current() as live:
+            vav, shown = live.build.typed(Vav), self._arrangement(live).shown(also=np.arange(live.catalog.size))
+            if (number := vav.catalog.numbers.get(item)) is None:
+                return []
+            neighbours = zip(*(column.tolist() for column in vav.links.of(number)), strict=True)
+            return [
+                (vav.catalog.items[other], int(degree))
+                for other, degree in neighbours
+                if degree >= min_degree and shown[other]
+            ]
 
     def graph_lists(self, user: str) -> dict[str, list[Recommendation]]:
         """The graph's `specific` and `general` list."""
-        current = self._refresh()
-        return current.built().typed(Graph).lists(make_query(user, current.histories.of(user), None))
+        with self.current() as live:
+            query = make_query(user, live.histories.of(user), None)
+            return live.build.typed(Graph).lists(query, shown=self._arrangement(live).shown())
 
     def users(self) -> list[str]:
-        return self._refresh().histories.users()
+        with self.current() as live:
+            return sorted({*live.histories.users(), *self.attributes})
+
+    def history(self, user: str) -> list[Event]:
+        """Oldest first, without impressions."""
+        with self.current() as live:
+            return sorted(live.histories.of(user), key=lambda event: event.timestamp)
 
     def describe(self, items: Iterable[str]) -> list[Facts]:
-        metadata = self._current_filters().metadata
-        return [metadata.get(item, {}) for item in items]
+        with self.current() as live:
+            return [live.items.get(item, {}) for item in items]
 
-    def _model(self, current: _Current, name: str | None) -> tuple[str, Model]:
-        if name in self._extra:
-            return str(name), self._extra[str(name)]()
-        if name not in (None, *MODELS):
-            raise R4Error(f"There is no model {name!r}. Choose from {', '.join([*MODELS, *self._extra])}.")
-        build, built = current.built(), current.manifest.notes if current.manifest else {}
-        name = name or max(built.keys() & PREFERENCE, key=PREFERENCE.__getitem__)
-        return name, build.model(name)
-
-    def _among(self, where: Sequence[str]) -> frozenset[str] | None:
-        return self._current_filters().passing(tuple(where)) if where else None
-
-    def _refresh(self) -> _Current:
+    def encode_waiting(self, encoding: Encoding) -> int:
+        """Gives vectors to some of the items that were described since the build. Requests go on meanwhile."""
+        with self.current() as live:
+            if not (index := live.build.content.vectors) or index.encoder != encoding.name:
+                return 0
+            live.build.content.catch_up()
+            texts = dict(islice(index.waiting.items(), _ENCODED_AT_ONCE))
+        if not (texts and encoding.encoder):
+            return 0
+        vectors = encoding.encoder.encode(list(texts.values()))
         with self._lock:
-            if (stamp := _stamp(pointer_path(self._settings))) != self._build_stamp:
-                if stamp:
-                    manifest, build = current_build(self._settings)
-                    self._current = _Current(Histories(self._log, build.data, manifest.revision), manifest, build)
-                else:
-                    self._current = _Current(Histories(self._log, None, Revision()))
-                self._build_stamp = stamp
-            return self._current
+            index.put(texts, vectors)
+        return len(texts)
 
-    def _current_filters(self) -> Filters:
-        with self._lock:
-            if (stamp := _stamp(metadata_path(self._settings))) != self._metadata_stamp:
-                self._filters, self._metadata_stamp = Filters(read_metadata(self._settings)), stamp
-            return self._filters
+    def _name(self, live: Live, model: str | None) -> str:
+        if model is not None and model not in (*MODEL_NAMES, *self._extra):
+            raise R4Error(f"There is no model {model!r}. Choose from {', '.join([*MODEL_NAMES, *self._extra])}.")
+        return model or live.build.verdict.serves
+
+    def _offers(
+        self,
+        live: Live,
+        name: str,
+        arrangement: Arrangement,
+        seen: History,
+        allowed: Mask,
+        user: str | None,
+        past: Past,
+        first: int,
+    ) -> _Offers:
+        chosen: ScoringModel = live.build.model(name)
+        allowed[chosen.barred(user, past.items)] = False
+        return partial(arrangement.ranked, chosen.score(seen, allowed), chosen.source, first=first)
+
+    def _arrangement(self, live: Live, on_trial: Sequence[str] = ()) -> Arrangement:
+        return Arrangement(live, in_force(list(self._rules.all().values()), clock.now(), on_trial), clock.now())
+
+    def _attributes(self, user: str | None, given: Facts | None) -> list[str]:
+        return field_values(self.attributes.get(user or "", {}) | (given or {}))
+
+    def _allowed(
+        self, live: Live, arrangement: Arrangement, model: str, exclude: Iterable[str], where: Sequence[str]
+    ) -> Mask:
+        # A model from outside knows for itself what is a product.
+        allowed = arrangement.shown(also=np.arange(live.catalog.size) if model in self._extra else None)
+        for condition in where:
+            live.selections.filters.check(condition)
+        if where:
+            allowed &= live.selections.passing(where)
+        allowed[live.catalog.find(exclude)] = False
+        return allowed
+
+    def _among(self, live: Live, where: Sequence[str]) -> frozenset[str] | None:
+        passing = np.flatnonzero(live.selections.passing(where)).tolist() if where else None
+        return None if passing is None else frozenset(map(live.catalog.items.__getitem__, passing))
+
+    def _depth(self, live: Live, wanted: int) -> int:
+        return wanted + (_SPARE if self._rules.all() or live.build.shelf.withdrawn else 0)
 
 
-def _stamp(path: Path) -> _Stamp:
-    """Changes when a file is replaced."""
-    try:
-        status = fresh(path).stat()
-    except FileNotFoundError:
-        return None
-    return status.st_ino, status.st_mtime_ns
+def _filled(
+    live: Live,
+    arrangement: Arrangement,
+    offers: _Offers,
+    seen: History,
+    cause: Callable[[bool], str],
+    first: int,
+    allowed: Mask,
+) -> Iterator[Offer]:
+    """The offers, and then those of the fallbacks, with score 0 so that the list stays in order."""
+    offered = []
+    for offer in offers(allowed):
+        offered.append(offer.item)
+        yield offer
+    why, left = cause(bool(offered)), allowed & live.catalog.offerable & ~live.catalog.mask(offered)
+    for name in _FALLBACKS:
+        if left.any() and live.build.has(name):
+            scores = live.build.model(name).score(seen, left)
+            for offer in arrangement.ranked(scores, f"fallback:{name}", left, first):
+                reason = partial(_with_cause, (lambda: "popular") if name == "popular" else offer.explain, why)
+                yield offer._replace(score=0.0, explain=reason)
+            left = left & ~(scores.values > 0)
+
+
+def _with_cause(explain: Callable[[], str], cause: str) -> str:
+    return f"{explain()}; {cause}"

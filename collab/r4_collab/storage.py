@@ -1,31 +1,49 @@
 """What the collaborative models store below `<nfs>/collab/`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from filelock import FileLock, Timeout
 
 from r4_collab.build_files import BUILDS, build_damage
-from r4_collab.log import EventLog, erase_user
-from r4_collab.log_files import LOG
-from r4_collab.metadata import ITEMS
+from r4_collab.descriptions import FIRST_FORMAT, ItemLog, UserLog
+from r4_collab.journal import Journal
+from r4_collab.log import EventLog
+from r4_collab.places import RULES, VECTORS
 from r4_common.console import log
 from r4_common.formats.neighbours import NEIGHBOURS
 from r4_common.settings import Settings
 from r4_common.storage import Place
 
-WORK = Place("nfs_root", "collab", ("*.lock", "log/log.lock", "scratch/**/*"), "scratch")
+
+def erase_user(settings: Settings, user: str) -> int:
+    """Removes all that is stored of a user, and returns how many events they had. The next build forgets the rest."""
+    UserLog(settings).erase(user)
+    return EventLog(settings).erase(user)
+
+
+def _places_of(
+    journal: type[Journal], *state: str, forget: Callable[[Settings, str], object] | None = None
+) -> tuple[Place, Place]:
+    rows = replace(
+        journal.place,
+        find_damage=lambda settings: journal(settings).damage(thorough=True),
+        mend=lambda settings: journal(settings).close_gaps(),
+        forget=forget,
+        snapshot=lambda settings, folder: journal(settings).snapshot(folder),
+    )
+    return rows, Place("nfs_root", rows.folder, ("state.json", *state), "original", cure=rows.cure)
+
+
+WORK = Place("nfs_root", "collab", ("*.lock", "*/log.lock", "scratch/**/*"), "scratch")
 PLACES = (
-    replace(
-        LOG,
-        find_damage=lambda settings: EventLog(settings).damage(thorough=True),
-        mend=lambda settings: EventLog(settings).close_gaps(),
-        forget=erase_user,
-        snapshot=lambda settings, folder: EventLog(settings).snapshot(folder),
-    ),
-    Place("nfs_root", LOG.folder, ("state.json", "mirrored.json"), "original", cure=LOG.cure),
-    ITEMS,
+    *_places_of(EventLog, "mirrored.json", forget=erase_user),
+    *_places_of(ItemLog),
+    *_places_of(UserLog),
+    FIRST_FORMAT,
+    RULES,
+    VECTORS,
     replace(BUILDS, find_damage=lambda settings: build_damage(settings, thorough=True), may_be_set_aside=False),
     NEIGHBOURS,
     WORK,

@@ -7,11 +7,13 @@ from r4_collab import readers
 from r4_collab.build_files import build_damage, pointer_path, remove_builds
 from r4_collab.building import EmptyLogError, build
 from r4_collab.builds import current_build, current_manifest, last_manifest
+from r4_collab.descriptions import ItemLog, UserLog, described_revision
 from r4_collab.log import EventLog
 from r4_collab.model import Event
 from r4_collab.models.vav import Vav
 from r4_collab.options import BuildOptions
 from r4_collab.storage import locked
+from r4_common import clock
 from r4_common.formats.neighbours import (
     LEAST_READERS,
     NEIGHBOURS,
@@ -30,6 +32,12 @@ def update(settings: Settings, activity: Sequence[Activity] | None, force: bool 
         log.check()
         if activity is not None and any(counts := readers.mirror(log, events)):
             yield "{:,} events of readers added, {:,} taken back".format(*counts)
+        if days := settings.collab_retention_days:
+            # By whole days, since each removal makes the models that follow the log start afresh.
+            if expired := log.expire((clock.now() // clock.DAY - days) * clock.DAY):
+                yield f"{expired:,} events removed that were over {days:,} days old"
+        for described in (ItemLog(settings), UserLog(settings)):
+            described.compact()
         # Enough to bear a link out, and one more to be told of it.
         is_crowd = len({event.user for event in events}) > LEAST_READERS
         if activity is not None and not is_crowd:
@@ -46,7 +54,8 @@ def _rebuild(settings: Settings, log: EventLog, is_crowd: bool, force: bool) -> 
     if is_crowd and not {"llr", "vav"} <= set(options.wanted):
         options, force = replace(options, models=(*options.models, "llr", "vav")), True
     damage = next(build_damage(settings, thorough=True), None)
-    if before and before.revision == log.revision() and not force and not damage:
+    is_current = before and (before.revision, before.described) == (log.revision(), described_revision(settings))
+    if is_current and not force and not damage:
         return "no new events since the latest build"
     try:
         built = build(settings, options)

@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+Stamp = tuple[int, int, int] | None
+
 
 def fresh(path: Path) -> Path:
     """Call it before each look at a file that another node may have replaced or removed.
@@ -18,6 +20,15 @@ def fresh(path: Path) -> Path:
         # Without the dot, a parent that is a symbolic link would itself be linked.
         os.link(f"{path.parent}/.", path)
     return path
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Changes when a file is replaced. None while there is no such file."""
+    try:
+        status = fresh(path).stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 @contextmanager

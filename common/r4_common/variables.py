@@ -108,6 +108,7 @@ class Variables:
     training_clicks = _number("TRAIN_POSITIVE_SAMPLE_LIMIT")
 
     collab_memory_mb = _number("R4_COLLAB_MEMORY_MB", 1500)
+    collab_retention_days = _number("R4_COLLAB_RETENTION_DAYS")
     redis_url = _text("R4_COLLAB_REDIS_URL")
     redis_prefix = _text("R4_COLLAB_REDIS_PREFIX")
     spark_master = _text("R4_SPARK_MASTER")

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 
-from r4_collab.routes import create_router
+from r4_collab.routes import front_router
+from r4_collab.routes_control import control_router
+from r4_collab.service import Service
 from r4_common.envelope import refusal
 from r4_common.knowledge import NativeKnowledge, connect
 from r4_common.settings import Settings
@@ -51,7 +53,9 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             current_step=lambda: scheduler.current_step if scheduler else None,
             next_fetch=lambda: scheduler.next_fetch if scheduler else 0,
         )
-        app.include_router(create_router(settings, extra_models(settings)), dependencies=AUTHENTICATED + SERVICE_ONLY)
+        service = Service(settings, extra_models(settings))
+        for router in (front_router(service), control_router(service)):
+            app.include_router(router, dependencies=AUTHENTICATED + SERVICE_ONLY)
         # Or a client of the API would be answered with a page.
         app.mount("/knowledge", refusal(404, "There is no such route and method. /docs lists them."))
         app.mount("/", reader.create_app(services))

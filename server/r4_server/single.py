@@ -16,10 +16,13 @@ if TYPE_CHECKING:
 
 
 def collab_app(settings: Settings) -> FastAPI:
-    from r4_collab.routes import create_router
+    from r4_collab.routes import front_router
+    from r4_collab.routes_control import control_router
+    from r4_collab.service import Service
 
-    app = create_app(settings, "R4 collab")
-    app.include_router(create_router(settings, extra_models(settings)), dependencies=AUTHENTICATED)
+    app, service = create_app(settings, "R4 collab"), Service(settings, extra_models(settings))
+    for router in (front_router(service), control_router(service)):
+        app.include_router(router, dependencies=AUTHENTICATED)
     return app
 
 

@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from r4_collab.events import Table as Events
-from r4_collab.model import DISLIKES
+from r4_collab.model import DISLIKES, IMPRESSIONS
 from r4_common.console import log
 from r4_common.errors import R4Error
 from r4_stream.model import MAX_SCORE, SEED, Floats, Indexes, Model, Table
 
 CONTRASTS = 3
+_IS_ACT = ~pc.field("action").isin(IMPRESSIONS)
 
 
 class Ratings(NamedTuple):
@@ -24,6 +25,7 @@ class Ratings(NamedTuple):
 
 
 def scored(events: Events) -> Events:
+    events = events.filter(_IS_ACT)
     usable = events.filter(pc.abs(pc.field("score")) <= MAX_SCORE)
     if left_out := len(events) - events["score"].null_count - len(usable):
         log.warning("Left out %d events with a score beyond ±%g.", left_out, MAX_SCORE)
@@ -31,11 +33,12 @@ def scored(events: Events) -> Events:
 
 
 def unscored(events: Events) -> Events:
-    return events.filter(pc.field("score").is_null())
+    return events.filter(_IS_ACT & pc.field("score").is_null())
 
 
 def choose_ratings(events: Events, model: Model) -> tuple[Ratings, bool]:
     """A file's scores if it has any, else those its events imply; and whether they are implied."""
+    events = events.filter(_IS_ACT)
     if implied := events["score"].null_count == len(events):
         ratings = implied_ratings(events, model)
     else:

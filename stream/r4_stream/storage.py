@@ -1,6 +1,6 @@
 """What the streaming models keep on disk. The event log, or Kafka, can teach all of it again."""
 
-from r4_collab.log_files import LOG
+from r4_collab.log import LOG
 from r4_common.storage import Place
 
 # Inside the log's folder, so that deleting the log deletes what was learned from it.

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from r4_collab.api import Event, ReadOptions, import_items
+from r4_collab.descriptions import read_metadata
 from r4_collab.events import from_table
 from r4_collab.filters import Filters
-from r4_collab.metadata import read_metadata
 from r4_collab.parsing import read_events
 from r4_common.errors import R4Error
 
@@ -58,7 +58,7 @@ def test_gorse_csv_with_the_times_of_go(write, time, seconds):
 def test_the_labels_of_gorse_can_be_filtered_on(write, settings):
     rows = [{"ItemId": "saw", "Labels": {"Use": ["wood", "metal"]}}, {"ItemId": "axe", "Labels": {"Use": "wood"}}]
     import_items(settings, [write(lines(*rows))])
-    assert Filters(read_metadata(settings)).passing(("labels.use=metal",)) == {"saw"}
+    assert Filters(read_metadata(settings)).passing("labels.use=metal") == {"saw"}
 
 
 STAMP = {"id": "e", "timestamp": f"{NOON}000"}

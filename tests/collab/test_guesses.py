@@ -6,8 +6,8 @@ import json
 import pytest
 
 from r4_collab.api import ReadOptions, import_items
+from r4_collab.descriptions import read_metadata
 from r4_collab.log import EventLog
-from r4_collab.metadata import read_metadata
 from r4_collab.parsing import read_events
 from r4_collab.parsing.delimited import LONGEST_ROW
 from r4_common.errors import R4Error

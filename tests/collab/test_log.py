@@ -5,10 +5,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from r4_collab.builds import current_manifest
+from r4_collab.descriptions import read_metadata
 from r4_collab.events import from_table, to_table
-from r4_collab.log import EventLog, erase_user
-from r4_collab.metadata import read_metadata
+from r4_collab.log import EventLog
 from r4_collab.model import Event
+from r4_collab.storage import erase_user
 from r4_common.errors import R4Error
 from support.shop import built
 
@@ -72,7 +73,7 @@ def test_the_name_of_the_home_is_not_read_as_a_column(tmp_path):
 
 def test_a_newer_format_is_refused(log):
     log.append(to_table([view("a")]))
-    (log.folder / "state.json").write_text(json.dumps({"format": 2}))
+    (log.folder / "state.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(R4Error, match="Upgrade R4"):
         log.append(to_table([view("a")]))
 

@@ -56,7 +56,9 @@ class TestBlend(ModelContract):
     def test_the_ranker_answers_and_names_the_model_behind_each_reason(self, model):
         results = model.recommend(query_of("u0"), 3)
         assert {result.source for result in results} == {"blend"}
-        assert all(result.reason.endswith(("(llr)", "(als)", "(vav)", "(graph)")) for result in results)
+        assert all(
+            result.reason.endswith(("(llr)", "(als)", "(vav)", "(covisits)", "(followed)")) for result in results
+        )
 
     def test_a_history_that_leaves_no_candidate_gives_nothing(self, model):
         assert model.recommend(query_of("u0", exclude=frozenset(event.item for event in EVENTS)), 3) == []
@@ -64,12 +66,11 @@ class TestBlend(ModelContract):
 
 class TestBlendWithoutRanker(ModelContract):
     def make(self, events, folder):
-        return current_build(built(two_crowds(48), folder))[1].model("blend")
+        return current_build(built(two_crowds(16), folder))[1].model("blend")
 
     def test_it_says_that_it_is_a_fallback(self, model):
         [first] = model.recommend(query_of("u0"), 1)
-        assert first.source == "fallback:llr+als"
-        assert "too few users" in first.reason
+        assert first.source == "fallback:formula"
 
 
 def test_popular_prefers_the_recent_and_counts_a_user_once(tmp_path):

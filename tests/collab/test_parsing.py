@@ -6,9 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from r4_collab.api import Event, ReadOptions, import_events, import_items
+from r4_collab.descriptions import read_metadata
 from r4_collab.events import from_table
 from r4_collab.log import EventLog
-from r4_collab.metadata import read_metadata
 from r4_collab.parsing import read_events
 from r4_common.errors import R4Error
 

@@ -6,9 +6,9 @@ import pytest
 from r4_collab.api import BuildOptions, Event, Recommender, Settings, build, erase_user
 from r4_collab.build_files import BUILDS
 from r4_collab.builds import current_manifest
+from r4_collab.descriptions import update_metadata
 from r4_collab.events import to_table
 from r4_collab.log import EventLog
-from r4_collab.metadata import update_metadata
 from r4_collab.options import MODELS
 from r4_common.errors import R4Error
 from support.model_contract import EVENTS, TEAS, TOOLS, items

@@ -3,9 +3,9 @@
 import pytest
 
 from r4_collab.building import build
+from r4_collab.descriptions import read_metadata, update_metadata
 from r4_collab.events import to_table
 from r4_collab.log import EventLog
-from r4_collab.metadata import read_metadata, update_metadata
 from r4_collab.model import Event
 from r4_collab.options import BuildOptions
 from r4_collab.recommender import Recommender

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from r4_collab.builds import Build
+from r4_collab.build import Build
 from r4_collab.database import connect
 from r4_collab.engine import DuckDB
 from r4_collab.events import to_table

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from r4_cli import session
-from r4_collab.model import MODELS, Recommendation
+from r4_collab.model import MODEL_NAMES, Recommendation
 from r4_common.console import progress
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_Model = Annotated[str | None, typer.Option(metavar="M", help=f"{', '.join(MODELS)} or stream. Default: blend.")]
+_Model = Annotated[
+    str | None, typer.Option(metavar="M", help=f"{', '.join(MODEL_NAMES)} or stream. Default: the build's choice.")
+]
 _Count = Annotated[int, typer.Option("-n", min=1, help="How many results.")]
 _Offset = Annotated[int, typer.Option(min=0, help="How many results to skip.")]
 _Exclude = Annotated[list[str] | None, typer.Option(metavar="ITEM", help="An item to leave out.")]

@@ -39,6 +39,7 @@ def _build_options(
     max_items_per_user: Annotated[int, _flag("Caps heavy users in llr and graph.")] = _DEFAULTS.max_items_per_user,
     max_users_per_item: Annotated[int, _flag("Caps heavy items in llr and graph.")] = _DEFAULTS.max_users_per_item,
     engine: Annotated[EngineName, _flag("What runs the joins.")] = _DEFAULTS.engine,
+    encode: Annotated[bool, _flag("Compare items' texts by R4's encoder too, where it is installed.")] = True,
 ) -> BuildOptions:
     return BuildOptions(
         primary=primary.strip().lower() if primary else None,
@@ -50,6 +51,7 @@ def _build_options(
         max_items_per_user=max_items_per_user,
         max_users_per_item=max_users_per_item,
         engine=engine,
+        encode=encode,
     )
 
 
@@ -137,3 +139,5 @@ def _describe(built: "Manifest") -> None:
     print(printable(f"{counts}; primary action: {built.options.primary or 'any'}"))
     for name, note in built.notes.items():
         print(printable(f"  {name:8}{note}"))
+    if built.serves:
+        print(f"Answers by default: {built.serves}")

@@ -22,10 +22,10 @@ def export(
     if not (solr or redis or files):
         raise R4Error("Say where to: give --solr URL, --redis URL or --files DIR.")
     from r4_collab.builds import current_build
+    from r4_collab.descriptions import read_metadata
     from r4_collab.exports.files import export_files
     from r4_collab.exports.redis import export_to_redis
     from r4_collab.exports.solr import Solr, link_fields
-    from r4_collab.metadata import read_metadata
     from r4_collab.models.llr import Llr
     from r4_collab.models.vav import Vav
 

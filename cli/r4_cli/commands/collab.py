@@ -2,7 +2,7 @@
 
 import typer
 
-from r4_cli.collab import answers, building, events, exports, job
+from r4_cli.collab import answers, building, events, exports, job, rules
 from r4_common.settings import Settings
 from r4_common.storage import refuse_half_restored
 
@@ -19,6 +19,7 @@ def _before_any() -> None:
 
 for _part in (events, building, answers, exports, job):
     collab.add_typer(_part.app)
+collab.add_typer(rules.app, name="rules")
 
 app = typer.Typer()
 app.add_typer(collab, name="collab")

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from r4_collab.answering import make_query
-from r4_collab.builds import Build
+from r4_collab.build import Build
 from r4_collab.exports.solr import documents, link_fields
 from r4_collab.metadata import Metadata
 from r4_collab.model import Recommendation

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from r4_collab.arrays import Floats, Ints, Mask, load_array, save_arrays
+from r4_collab.arrays import Floats, Ints, Mask, load_array, padded, save_arrays
 from r4_collab.catalog import Catalog, History
 from r4_collab.models.base import Scores, ScoringModel, Training
 from r4_common.console import progress
@@ -61,12 +61,12 @@ class Als(ScoringModel):
         solved = np.linalg.solve(self._gram + (known.T * extra) @ known, known.T @ (np.minimum(weights, 1) + extra))
         return np.asarray(solved, np.float32)
 
-    def score(
-        self,
-        history: History,
-        allowed: Mask,
-    ) -> Scores:
-        items, weights = history.distinct(history.recency(_MEMORY))
+    def known(self, history: History, memory: float) -> tuple[Ints, Floats]:
+        """The history's items that have factors, and how much each counts."""
+        return history.distinct(history.recency(memory), history.items < len(self.factors))
+
+    def score(self, history: History, allowed: Mask) -> Scores:
+        items, weights = self.known(history, _MEMORY)
 
         def explain(item: int) -> str:
             nearest = items[(self.factors[items] @ self.factors[item] * weights / self._lengths[items]).argmax()]
@@ -76,8 +76,10 @@ class Als(ScoringModel):
                 else f"appeals to users who chose {self.catalog.items[nearest]}"
             )
 
-        return Scores(self.factors @ self.taste(items, weights), explain)
+        return Scores(padded(self.factors @ self.taste(items, weights), self.catalog.size), explain)
 
     def likeness(self, item: int) -> Scores:
-        cosines = self.factors @ self.factors[item] / (self._lengths * self._lengths[item])
+        cosines: Floats = np.zeros(self.catalog.size)
+        if item < len(self.factors):
+            cosines[: len(self.factors)] = self.factors @ self.factors[item] / (self._lengths * self._lengths[item])
         return Scores(cosines, lambda _: f"appeals to users who chose {self.catalog.items[item]}")

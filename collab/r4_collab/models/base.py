@@ -1,13 +1,16 @@
 """What the batch models share. Each only scores; choosing the best `n` is done here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from r4_collab.arrays import Floats, Mask, best
+import numpy as np
+
+from r4_collab.arrays import Floats, Ints, Mask, best
 from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
+from r4_collab.encoding import Encoding
 from r4_collab.engine import Engine
 from r4_collab.metadata import Metadata
 from r4_collab.model import Query, Recommendation
@@ -21,6 +24,11 @@ class Training:
     """It holds `data` as the table `events`."""
     options: BuildOptions
     metadata: Metadata
+    attributes: Metadata = field(default_factory=dict)
+    """The users'."""
+    shelved: Sequence[str] = ()
+    """The items that were ever described, in the shelf's order."""
+    encoding: Encoding | None = None
 
 
 class Scores(NamedTuple):
@@ -39,6 +47,14 @@ class ScoringModel(ABC):
     @abstractmethod
     def likeness(self, item: int) -> Scores: ...
 
+    def score_all(self, history: History, allowed: Mask) -> Scores:
+        """For a model that otherwise scores only a selection of what is allowed."""
+        return self.score(history, allowed)
+
+    def barred(self, user: str | None, touched: Ints) -> Ints:
+        """The items that this model never offers to a user, whatever the request allows."""
+        return np.zeros(0, np.int64)
+
     def recommend(self, query: Query, n: int) -> list[Recommendation]:
         allowed = self.allowed(query)
         return self.choose(self.score(self.catalog.history(query.history), allowed), allowed, n)
@@ -51,7 +67,9 @@ class ScoringModel(ABC):
         return self.choose(self.likeness(number), allowed, n)
 
     def allowed(self, query: Query) -> Mask:
-        return self.catalog.allowed(query)
+        allowed = self.catalog.allowed(query)
+        allowed[self.barred(query.user, self.catalog.find(event.item for event in query.history))] = False
+        return allowed
 
     def choose(self, scores: Scores, allowed: Mask, n: int) -> list[Recommendation]:
         return [

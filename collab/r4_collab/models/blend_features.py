@@ -1,39 +1,58 @@
 """The blend's candidates, and what its ranker is told about each."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from r4_collab.arrays import Floats, Ints, Mask, best, load_array, save_arrays, sum_by
-from r4_collab.catalog import Catalog, History
+from r4_collab.catalog import History
 from r4_collab.dataset import Dataset
+from r4_collab.model import HALF_LIVES
+from r4_collab.models import covisits
 from r4_collab.models.als import Als
-from r4_collab.models.base import Scores
-from r4_collab.models.graph import Graph
+from r4_collab.models.base import Scores, ScoringModel
+from r4_collab.models.content import Content
 from r4_collab.models.llr import LINKS_PER_ITEM, Llr
-from r4_collab.models.popular import Popular
 from r4_collab.models.vav import Vav
+from r4_collab.pulse import Pulse
+from r4_common.clock import DAY
 
+MODELS_USED = {
+    "llr": 50,
+    "als": 50,
+    "vav": 30,
+    "graph": 10,
+    "popular": 15,
+    "content": 20,
+    "segment": 20,
+    "latest": 15,
+    "trending:10m": 10,
+    "trending:1h": 20,
+    "trending:6h": 15,
+    "trending:1d": 20,
+    "trending:1w": 10,
+    "trending:30d": 10,
+}
+"""How many candidates each brings."""
+_OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40}
 _SHORT_MEMORY = 4
-_TREND_SHARE, _LONGEST_TREND = 0.02, 20_000
-_CANDIDATES = {"llr": 60, "als": 60, "vav": 40, "graph": 10, "popular": 20, "trend": 30, "history": 50}
-_AGAINST_POPULARITY = ("llr", "als", "vav", "trend", "recent als", "recent vav")
-_COMPARABLE_BETWEEN_USERS = ("als", "trend", "history", "recent als")
+_AGAINST_POPULARITY = ("llr", "als", "vav", "recent als", "recent vav", "followed")
+_COMPARABLE_BETWEEN_USERS = ("als", "history", "recent als", "followed", "content", "closeness", "segment")
+_NEVER = 1e10
+_FACTS = ("users", "choosers", "choosers per user", "events per user", "mean score", "users' activity")
 
 
 def save_item_facts(data: Dataset, folder: Path) -> None:
     """Shares rather than counts, since the ranker is trained on a part of the log and used on the whole."""
     size = data.catalog.size
-    pairs = data.where(data.first_of_pairs())
+    pairs = data.where(data.latest_of_pairs())
     users, events = sum_by(pairs.items, None, size), sum_by(data.items, None, size)
     primary = data.where(data.catalog.is_primary(data.actions))
-    choosers = sum_by(primary.items[primary.first_of_pairs()], None, size)
+    choosers = sum_by(primary.items[primary.latest_of_pairs()], None, size)
     scored = data.where(np.isfinite(data.scores))
     lengths = np.log(np.diff(data.offsets)[pairs.users])
-    first, last = np.full(size, data.times.max(initial=0)), np.zeros(size, np.int64)
-    np.minimum.at(first, data.items, data.times)
-    np.maximum.at(last, data.items, data.times)
     with np.errstate(invalid="ignore", divide="ignore"):
         facts = [
             users / users.sum(),
@@ -43,96 +62,117 @@ def save_item_facts(data: Dataset, folder: Path) -> None:
             sum_by(scored.items, scored.scores, size) / sum_by(scored.items, None, size),
             sum_by(pairs.items, lengths, size) / users - lengths.mean(),
         ]
-        moments = [first, last, sum_by(pairs.items, pairs.times.astype(float), size) / users]
-    order = np.argsort(pairs.times, kind="stable")
-    save_arrays(
-        folder,
-        facts=np.stack(facts, axis=1).astype(np.float32),
-        moments=np.stack(moments, axis=1),
-        times=pairs.times[order],
-        items=pairs.items[order],
-    )
+    # The last row is that of an item without events.
+    unknown = [0, 0, 0, 0, np.nan, np.nan]
+    save_arrays(folder, facts=np.vstack([np.stack(facts, axis=1), unknown]).astype(np.float32))
 
 
 @dataclass(frozen=True)
 class Candidates:
     items: Ints
-    features: Floats
-    shares: dict[str, Floats]
-    """Each source's score for each candidate, as a share of its best."""
-    scores: dict[str, Scores]
+    features: dict[str, Floats]
+    """Under a source's name, its score as a share of its best."""
+    scores: Mapping[str, Scores]
 
 
 class Sources:
-    def __init__(self, catalog: Catalog, folder: Path) -> None:
-        """`folder` is the build's."""
-        self.catalog = catalog
-        self.llr, self.als = Llr(catalog, folder / "llr"), Als(catalog, folder / "als")
-        self.vav, self.graph = Vav(catalog, folder / "vav"), Graph(catalog, folder / "graph")
-        self.popular = Popular(catalog, folder / "popular")
-        self._facts, self._moments, self._times, self._items = (
-            load_array(folder / "blend", name) for name in ("facts", "moments", "times", "items")
-        )
+    def __init__(self, model: Callable[[str], ScoringModel], pulse: Pulse, folder: Path) -> None:
+        self._models, self.pulse = {name: model(name) for name in MODELS_USED}, pulse
+        llr, als, vav, content = (self._models[name] for name in ("llr", "als", "vav", "content"))
+        assert isinstance(llr, Llr) and isinstance(als, Als) and isinstance(vav, Vav) and isinstance(content, Content)
+        self.llr, self.als, self.vav, self.content, self.catalog = llr, als, vav, content, llr.catalog
+        self._facts = load_array(folder, "facts")
 
-    def candidates(self, history: History, allowed: Mask) -> Candidates:
-        size, latest = self.catalog.size, int(history.times[-1])
-        models = (self.llr, self.als, self.vav, self.graph, self.popular)
-        scores = {model.source: model.score(history, allowed) for model in models}
-        scores["trend"] = Scores(self._trend(latest), lambda _: "popular around your latest visit")
+    def candidates(self, history: History, allowed: Mask, every: bool = False) -> Candidates:
+        size = self.catalog.size
+        scores = {name: model.score(history, allowed) for name, model in self._models.items()}
+        likeness, touches = covisits.taste(self.pulse, *history.distinct(history.recency(100)), size)
+        lately = history.distinct(history.recency(1), history.ages < 6)
+        scores["covisits"] = Scores(likeness, lambda _: "lately chosen by users like you")
+        scores["followed"] = Scores(covisits.following(self.pulse, *lately, size), lambda _: "others went on to it")
         scores["history"] = Scores(
             sum_by(history.items, history.recency(16), size), lambda _: "you came across it before"
         )
-        items = np.unique(np.concatenate([best(scores[name].values * allowed, n) for name, n in _CANDIDATES.items()]))
+        counts = {} if every else MODELS_USED | _OTHER_SOURCES
+        chosen = [best(scores[name].values * allowed, n) for name, n in counts.items()]
+        items = np.unique(np.concatenate(chosen)) if chosen else np.flatnonzero(allowed)
 
-        signals = {name: found.values[items] for name, found in scores.items()} | self._other_memories(
-            history, allowed, items
-        )
-        shares = {name: values / max(values.max(initial=0), 1e-9) for name, values in signals.items()}
-        facts = self._facts[items]
-        features = np.column_stack(
-            [
-                *shares.values(),
-                *(shares[name] / np.sqrt(facts[:, 0] + 1e-9) for name in _AGAINST_POPULARITY),
-                *(signals[name] for name in _COMPARABLE_BETWEEN_USERS),
-                facts,
-                self._moments[items] - latest,
-                self._own_acts(history, items),
-                np.tile(self._habits(history), (len(items), 1)),
-            ]
-        )
-        return Candidates(items, features.astype(np.float32), {name: shares[name] for name in scores}, scores)
+        signals = {name: found.values[items] for name, found in scores.items()} | self._other_memories(history, items)
+        features = {name: values / (float(values.max(initial=0)) or 1) for name, values in signals.items()}
+        features |= dict(zip(_FACTS, self._facts[np.minimum(items, len(self._facts) - 1)].T, strict=True))
+        features |= self._now(history, items) | own_acts(history, items, self.llr)
+        popularity = np.sqrt(features["share 30d"] + features["users"] + 1e-6)
+        features |= {f"{name} per user": features[name] / popularity for name in _AGAINST_POPULARITY}
+        features |= {f"raw {name}": signals[name] for name in _COMPARABLE_BETWEEN_USERS}
+        features["covisits per user"] = (likeness[items] + 1) / (touches[items] + 1)
+        features |= {name: np.full(len(items), value) for name, value in self._habits(history).items()}
+        return Candidates(items, features, scores)
 
-    def _other_memories(self, history: History, allowed: Mask, items: Ints) -> dict[str, Floats]:
+    def _other_memories(self, history: History, items: Ints) -> dict[str, Floats]:
         """The sources again, as if the user had done only the last few things, or all things at once."""
-        recent, factors = history.distinct(history.recency(_SHORT_MEMORY)), self.als.factors[items]
+        size, als = self.catalog.size, self.als
+        factors = als.factors[np.minimum(items, len(als.factors) - 1)] * (items < len(als.factors))[:, None]
+        recent = history.distinct(history.recency(_SHORT_MEMORY))
         return {
-            "recent als": factors @ self.als.taste(*recent),
-            "lasting als": factors @ self.als.taste(*history.distinct(np.ones(len(history.items)))),
-            "recent vav": self.vav.score(history, allowed, _SHORT_MEMORY / 2).values[items],
-            "recent llr": self.llr.links[0].votes(*recent, LINKS_PER_ITEM).totals(self.catalog.size)[items],
+            "recent als": factors @ als.taste(*als.known(history, _SHORT_MEMORY)),
+            "lasting als": factors @ als.taste(*als.known(history, np.inf)),
+            "recent vav": self.vav.score(history, self.catalog.offerable, _SHORT_MEMORY / 2).values[items],
+            "recent llr": self.llr.links[0].votes(*recent, LINKS_PER_ITEM).totals(size)[items],
+            "closeness": self.content.closeness(history, items),
         }
 
-    def _habits(self, history: History) -> list[float]:
-        primary_share = self.catalog.is_primary(history.actions).mean()
-        mainstream = np.log(self._facts[history.items, 0] + 1e-6).mean()
-        return [len(history.items), history.ages[0], primary_share, history.times[-1] - history.times[0], mainstream]
+    def _now(self, history: History, items: Ints) -> dict[str, Floats]:
+        pulse, latest_visit = self.pulse, history.times[-1] if len(history.times) else -_NEVER
+        first, last, described = pulse.first[items], pulse.last[items], pulse.described[items]
+        counts = {scale: pulse.counts(scale, items) for scale in HALF_LIVES}
+        shares = {f"share {scale}": count / max(pulse.total(scale), 1e-9) for scale, count in counts.items()}
+        # A description from long after the newest event belongs to an import, and says nothing of the item's age.
+        described = np.where(np.isnan(first) & (described < pulse.now + DAY), np.minimum(described, pulse.now), np.nan)
+        return shares | {
+            "count 1h": counts["1h"],
+            "count 1d": counts["1d"],
+            "count 30d": counts["30d"],
+            "rise 10m": (counts["10m"] + 1e-3) / (counts["1h"] + 1e-2),
+            "rise 1h": (counts["1h"] + 1e-3) / (counts["1d"] + 1e-2),
+            "rise 1d": (counts["1d"] + 1e-3) / (counts["30d"] + 1e-2),
+            "since first event": np.fmin(pulse.now - first, _NEVER),
+            "since last event": np.fmin(pulse.now - last, _NEVER),
+            "since description": np.fmin(pulse.now - described, _NEVER),
+            "age at last visit": np.fmin(latest_visit - first, _NEVER),
+        }
 
-    def _trend(self, moment: int) -> Floats:
-        """Each item's share of what all users did just before a moment."""
-        end = int(self._times.searchsorted(moment, "right"))
-        window = self._items[max(end - min(int(len(self._times) * _TREND_SHARE) + 1, _LONGEST_TREND), 0) : end]
-        return sum_by(window, np.linspace(0, 2, len(window)) / max(len(window), 1), self.catalog.size)
+    def _habits(self, history: History) -> dict[str, float]:
+        if not len(history.items):
+            return dict.fromkeys(("events", "occasions", "primary share", "span", "mainstream"), 0.0) | {
+                "away": _NEVER,
+                "usual age": np.nan,
+            }
+        ages = np.log(np.fmax(history.times - self.pulse.first[history.items], 0) + 600)
+        return {
+            "events": len(history.items),
+            "occasions": history.ages[0],
+            "primary share": self.catalog.is_primary(history.actions).mean(),
+            "span": history.times[-1] - history.times[0],
+            "mainstream": np.log(self._facts[np.minimum(history.items, len(self._facts) - 1), 0] + 1e-6).mean(),
+            "away": max(self.pulse.now - history.times[-1], 0),
+            "usual age": ages[-50:].mean(),
+        }
 
-    def _own_acts(self, history: History, items: Ints) -> Floats:
-        """How often, how lately and on how many occasions the user came across each candidate, and by which actions."""
-        slots = items.searchsorted(history.items)
-        known = np.append(items, -1)[slots] == history.items
-        slots, ages, actions = slots[known], history.ages[known], history.actions[known]
-        since = np.full((2, len(items)), np.nan)
-        since[:, slots] = ages, history.times[-1] - history.times[known]
-        occasions = np.unique(ages * len(items) + slots) % max(len(items), 1)
-        by_action = [
-            sum_by(slots[actions == self.catalog.action_number(action or "")], None, len(items))
-            for action in self.llr.weights.actions[1:]
-        ]
-        return np.stack([*since, sum_by(occasions, None, len(items)), *by_action], axis=1)
+
+def own_acts(history: History, items: Ints, llr: Llr) -> dict[str, Floats]:
+    """How often, how lately and on how many occasions the user came across each candidate, and by which actions."""
+    slots = items.searchsorted(history.items)
+    known = np.append(items, -1)[slots] == history.items
+    slots, ages, actions = slots[known], history.ages[known], history.actions[known]
+    since = np.full((2, len(items)), np.nan)
+    since[:, slots] = ages, history.times[-1:] - history.times[known]
+    occasions = np.unique(ages * len(items) + slots) % max(len(items), 1)
+    return {
+        "own steps since": since[0],
+        "own seconds since": since[1],
+        "own occasions": sum_by(occasions, None, len(items)),
+        **{
+            f"own {action}": sum_by(slots[actions == llr.catalog.action_number(action or "")], None, len(items))
+            for action in llr.weights.actions[1:]
+        },
+    }

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from r4_collab.arrays import Floats, Mask, best, load_array, offsets_of, save_arrays, sum_by
+from r4_collab.arrays import Floats, Ints, Mask, best, load_array, offsets_of, save_arrays, sum_by
 from r4_collab.catalog import Catalog, History
 from r4_collab.formats import JSON
 from r4_collab.links import Links, Votes
@@ -34,7 +34,7 @@ def fit(training: Training, folder: Path) -> str:
 
     # Without counts of stars and forks, the log's own users stand in for them, and a fork counts twice there too.
     forked = training.data.where(training.data.actions == catalog.action_number("fork"))
-    renown = users + sum_by(forked.items[forked.first_of_pairs()], None, catalog.size)
+    renown = users + sum_by(forked.items[forked.latest_of_pairs()], None, catalog.size)
     is_fork, owned = np.zeros(catalog.size, bool), dict[str, list[int]]()
     for item, facts in training.metadata.items():
         if (number := catalog.numbers.get(item)) is None:
@@ -76,16 +76,12 @@ class Graph(ScoringModel):
         self.importance, self._weights = load_array(folder, "importance"), load_array(folder, "weights")
         self._owned: dict[str, list[int]] = JSON.read(folder / "owners.json")["owned"]
 
-    def allowed(self, query: Query) -> Mask:
-        """Never what the user owns or has touched."""
-        allowed = super().allowed(query)
-        allowed[self.catalog.find(event.item for event in query.history)] = False
-        allowed[self._owned.get(query.user or "", [])] = False
-        return allowed
+    def barred(self, user: str | None, touched: Ints) -> Ints:
+        return np.concatenate([touched, np.array(self._owned.get(user or "", []), np.int64)])
 
-    def lists(self, query: Query, n: int = LIST_LENGTH) -> dict[str, list[Recommendation]]:
+    def lists(self, query: Query, n: int = LIST_LENGTH, shown: Mask | bool = True) -> dict[str, list[Recommendation]]:
         """The specific and the general list, which share no item."""
-        history, allowed = self.catalog.history(query.history), self.allowed(query)
+        history, allowed = self.catalog.history(query.history), self.allowed(query) & shown
         specific, general = self._by_interest(history, 0), self._by_interest(history, 1)
         lists = {"specific": self.choose(specific, allowed, n)}
         allowed[best(specific.values * allowed, n)] = False
@@ -99,7 +95,7 @@ class Graph(ScoringModel):
         )
 
     def likeness(self, item: int) -> Scores:
-        return Scores(self.links.dense(item), lambda _: f"near {self.catalog.items[item]}")
+        return Scores(self.links.dense(item, self.catalog.size), lambda _: f"near {self.catalog.items[item]}")
 
     def _by_interest(self, history: History, kind: int) -> Scores:
         items, slots = np.unique(history.items, return_inverse=True)

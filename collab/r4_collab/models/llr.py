@@ -94,4 +94,6 @@ class Llr(ScoringModel):
         return Scores(Votes(targets, targets, amounts).totals(self.catalog.size), explain)
 
     def likeness(self, item: int) -> Scores:
-        return Scores(self.links[0].dense(item), lambda _: f"often goes with {self.catalog.items[item]}")
+        return Scores(
+            self.links[0].dense(item, self.catalog.size), lambda _: f"often goes with {self.catalog.items[item]}"
+        )

@@ -10,7 +10,7 @@ from r4_collab.holdout import Case, discounts
 from r4_collab.models.llr import Llr, Weights
 
 FEWEST_CASES = 30
-_MOST_CASES = 600
+_MOST_CASES = 1200
 _MEMORIES = (100, 20, 6)
 _STEPS = (0, 0.03, 0.1, 0.3, 1, 3, 10)
 _CANDIDATES = 100
@@ -19,13 +19,18 @@ _PLACES = 20
 
 def choose_weights(trials: Sequence[tuple[Llr, list[Case]]]) -> Weights | None:
     """Each model was fitted without the future of its cases. None if there are too few to tell."""
-    cases = [(model, case) for model, cases in trials for case in cases[:_MOST_CASES]]
+    cases = [(model, case) for model, cases in trials for case in _some(cases, _MOST_CASES // len(trials))]
     if len(cases) < FEWEST_CASES:
         return None
     start = trials[0][0].weights
     _, memory, weights = max((_search(cases, start, memory) for memory in _MEMORIES), key=lambda it: it[0])
     count = len(start.actions)
     return replace(start, linked=weights[:count], own=weights[count:], memory=memory)
+
+
+def _some(cases: list[Case], count: int) -> list[Case]:
+    with_history = [case for case in cases if len(case.history.items)]
+    return with_history[:: len(with_history) // count + 1]
 
 
 def _search(cases: list[tuple[Llr, Case]], start: Weights, memory: float) -> tuple[float, float, list[float]]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from r4_collab.arrays import Floats, Mask, best, load_array, save_arrays, sum_by
+from r4_collab.arrays import Floats, Mask, best, load_array, padded, save_arrays, sum_by
 from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
 from r4_collab.holdout import discounts, hold_out
@@ -19,9 +19,9 @@ _FLOOR = 1e-4
 def fit(training: Training, folder: Path) -> str:
     data = training.data
     primary = data.where(data.catalog.is_primary(data.actions))
-    choices = primary.where(primary.first_of_pairs())
+    choices = primary.where(primary.latest_of_pairs())
     days = _choose_half_life(choices)
-    ever = sum_by(data.items[data.first_of_pairs()], None, data.catalog.size)
+    ever = sum_by(data.items[data.latest_of_pairs()], None, data.catalog.size)
     save_arrays(folder, scores=_decayed(choices, days) + _FLOOR * np.log1p(ever))
     return f"a half-life of {days} days"
 
@@ -49,8 +49,11 @@ class Popular(ScoringModel):
     source = "popular"
 
     def __init__(self, catalog: Catalog, folder: Path) -> None:
-        self.catalog = catalog
-        self.scores = Scores(load_array(folder, "scores"), lambda _: "popular lately")
+        self.catalog, self._values = catalog, load_array(folder, "scores")
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(padded(self._values, self.catalog.size), lambda _: "popular lately")
 
     def score(self, history: History, allowed: Mask) -> Scores:
         return self.scores

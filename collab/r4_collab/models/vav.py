@@ -70,5 +70,5 @@ class Vav(ScoringModel):
         )
 
     def likeness(self, item: int) -> Scores:
-        degrees = self.links.dense(item)
+        degrees = self.links.dense(item, self.catalog.size)
         return Scores(degrees, lambda other: f"viewed together with {self.catalog.items[item]} by {degrees[other]:.0f}")

@@ -87,6 +87,13 @@ def find_item_column(names: Sequence[str], options: ReadOptions) -> int:
     return find_columns(names, for_items(names, options), ("item",))["item"]
 
 
+def find_user_column(names: Sequence[str], options: ReadOptions) -> int:
+    """In a table of users, a column called `id` will do."""
+    if not options.user_column and "user" not in match_columns(names, options) and "id" in map(plain, names):
+        options = replace(options, user_column="id")
+    return find_columns(names, options, ("user",))["user"]
+
+
 def for_items(names: Sequence[str], options: ReadOptions) -> ReadOptions:
     """In a table of items, and only there, a column called `id` names the item."""
     plain_names = [plain(name) for name in names]

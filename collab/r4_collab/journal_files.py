@@ -1,7 +1,7 @@
-"""The event log's folder.
+"""A journal's folder.
 
-A file named `<first>-<end>.parquet` holds a range of positions. An empty file `end-<position>` says how far the log
-has come, so that the loss of its last file shows too.
+A file named `<first>-<end>.parquet` holds a range of positions. An empty file `end-<position>` says how far the
+journal has come, so that the loss of its last file shows too.
 """
 
 import os
@@ -15,15 +15,13 @@ from r4_common.errors import DamagedFileError
 from r4_common.storage import Place
 
 _END_FILES = "end-" + "[0-9]" * 15
-LOG = Place(
-    "nfs_root",
-    "collab/log",
-    ("*.parquet", _END_FILES),
-    "original",
-    cure="Put it back from a backup, or go on without it: `r4 doctor --set-aside`.",
-)
+_CURE = "Put it back from a backup, or go on without it: `r4 doctor --set-aside`."
 _PART = re.compile(r"(\d{15})-(\d{15})\.parquet")
 _END = re.compile(r"end-(\d{15})")
+
+
+def journal_place(folder: str) -> Place:
+    return Place("nfs_root", folder, ("*.parquet", _END_FILES), "original", cure=_CURE)
 
 
 class Part(NamedTuple):
@@ -36,13 +34,12 @@ class Part(NamedTuple):
         return f"{self.first:015d}-{self.end:015d}.parquet"
 
 
-def list_parts(folder: Path, built_through: Callable[[], int]) -> list[Part]:
+def list_parts(folder: Path, end_without_marker: Callable[[], int]) -> list[Part]:
     """In order and without a gap, leaving out the files that a merged one covers."""
     names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208 - on every request
     found = [Part(int(match[1]), int(match[2])) for match in map(_PART.fullmatch, names) if match]
     marks = [int(match[1]) for match in map(_END.fullmatch, names) if match]
-    # The first release marked no end, so there only a build can tell that the last file is gone.
-    marked = max(marks) if marks else built_through() if "state.json" in names else 0
+    marked = max(marks) if marks else end_without_marker() if "state.json" in names else 0
     parts, end = [], 0
     for part in sorted(found, key=lambda part: (part.first, -part.end)):
         if part.first > end:
@@ -61,7 +58,7 @@ def mark_end(folder: Path, end: int) -> None:
 
 
 def missing(folder: Path, part: Part) -> DamagedFileError:
-    return DamagedFileError(folder / part.name, LOG.cure, f"is missing, with up to {part.end - part.first:,} events")
+    return DamagedFileError(folder / part.name, _CURE, f"is missing, with up to {part.end - part.first:,} rows")
 
 
 @contextmanager
@@ -72,4 +69,4 @@ def naming_damage(path: Path) -> Iterator[None]:
         # Arrow reports a failed checksum as an OSError without a number.
         if getattr(error, "errno", None):
             raise
-        raise DamagedFileError(path, LOG.cure) from error
+        raise DamagedFileError(path, _CURE) from error

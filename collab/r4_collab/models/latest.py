@@ -1,0 +1,25 @@
+"""The newest items: by their date, or else by their first event or description."""
+
+import numpy as np
+
+from r4_collab.arrays import Mask
+from r4_collab.catalog import Catalog, History
+from r4_collab.models.base import Scores, ScoringModel
+from r4_collab.pulse import Pulse
+from r4_common.clock import HOUR
+
+
+class Latest(ScoringModel):
+    source = "latest"
+
+    def __init__(self, catalog: Catalog, pulse: Pulse) -> None:
+        self.catalog, self._pulse = catalog, pulse
+
+    def score(self, history: History, allowed: Mask) -> Scores:
+        return self.likeness(-1)
+
+    def likeness(self, item: int) -> Scores:
+        # Within one second, the item that came last is the newest.
+        born = self._pulse.born + np.linspace(0, 0.5, self.catalog.size)
+        values = 1 / (1 + (np.fmax.reduce(born, initial=0) - born) / HOUR)
+        return Scores(np.fmax(values, 0), lambda _: "new")

@@ -1,0 +1,68 @@
+"""What users with the same attributes chose, such as those of one country or plan."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from r4_collab.arrays import Mask, best, offsets_of
+from r4_collab.catalog import Catalog, History
+from r4_collab.formats import JSON
+from r4_collab.links import Links, Votes
+from r4_collab.models.base import Scores, ScoringModel, Training
+from r4_collab.terms import field_values
+
+_FEWEST_USERS = 3
+_MOST_SEGMENTS = 10_000
+_ITEMS_PER_SEGMENT = 200
+_MEMORY = 0.25
+"""A choice's weight halves with each such share of the log that follows it."""
+
+
+def fit(training: Training, folder: Path) -> str:
+    from scipy.sparse import csr_array
+
+    data, attributes = training.data, training.attributes
+    ids = data.user_ids.to_pylist() if attributes else []
+    pairs = [(name, user) for user, known in enumerate(ids) for name in field_values(attributes.get(known, {}))]
+    sizes = Counter(name for name, _ in pairs).most_common(_MOST_SEGMENTS)
+    numbers = {name: number for number, (name, size) in enumerate(sizes) if size >= _FEWEST_USERS}
+    targets, strengths = [np.zeros(0, np.int64)], [np.zeros(0)]
+    if numbers:
+        cells = np.array([(numbers[name], user) for name, user in pairs if name in numbers]).T
+        members = csr_array((np.ones(cells.shape[1]), tuple(cells)), (len(numbers), len(ids)))
+        chosen = data.where(data.latest_of_pairs())
+        later = 1 - np.sort(chosen.times).searchsorted(chosen.times, "right") / len(chosen)
+        choices = csr_array((0.5 ** (later / _MEMORY), (chosen.users, chosen.items)), (len(ids), data.catalog.size))
+        shares = choices.sum(axis=0) / choices.sum()
+        for row in members @ choices:
+            # Positive where the segment chose an item more than all users did, and larger the surer that is.
+            expected = row.data.sum() * shares[row.coords[-1]]
+            surprise = (row.data - expected) / np.sqrt(expected + 1)
+            kept = best(surprise, _ITEMS_PER_SEGMENT)
+            targets.append(row.coords[-1][kept])
+            strengths.append(surprise[kept])
+    offsets = offsets_of(np.array(list(map(len, targets[1:])), np.int64))
+    Links(offsets, np.concatenate(targets), np.concatenate(strengths)).save(folder)
+    JSON.write(folder / "segments.json", {"names": list(numbers)})
+    return f"{len(numbers):,} attributes that {_FEWEST_USERS} or more users share" if numbers else "no user attributes"
+
+
+class Segment(ScoringModel):
+    source = "segment"
+
+    def __init__(self, catalog: Catalog, folder: Path) -> None:
+        self.catalog, self._links = catalog, Links.load(folder)
+        self._names: list[str] = JSON.read(folder / "segments.json")["names"]
+        self._numbers = {name: number for number, name in enumerate(self._names)}
+
+    def score(self, history: History, allowed: Mask) -> Scores:
+        own = np.array([self._numbers[name] for name in history.attributes if name in self._numbers], np.int64)
+        places, counts = self._links.select(own, _ITEMS_PER_SEGMENT)
+        votes = Votes(np.repeat(own, counts), self._links.targets[places], self._links.strengths[places])
+        return Scores(
+            votes.totals(self.catalog.size), lambda item: f"popular where {self._names[votes.strongest(item)[1]]}"
+        )
+
+    def likeness(self, item: int) -> Scores:
+        return Scores(np.zeros(self.catalog.size), str)

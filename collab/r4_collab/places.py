@@ -1,0 +1,7 @@
+"""The small files below `<nfs>/collab/`."""
+
+from r4_collab.formats import JSON
+from r4_common.storage import Place
+
+RULES = Place("nfs_root", "collab", ("rules.json",), "original", cure=JSON.cure)
+VECTORS = Place("nfs_root", "collab", ("vectors.npz",), "cache")
