@@ -32,10 +32,10 @@ def update(settings: Settings, activity: Sequence[Activity] | None, force: bool 
         log.check()
         if activity is not None and any(counts := readers.mirror(log, events)):
             yield "{:,} events of readers added, {:,} taken back".format(*counts)
-        if days := settings.collab_retention_days:
-            # By whole days, since each removal makes the models that follow the log start afresh.
-            if expired := log.expire((clock.now() // clock.DAY - days) * clock.DAY):
-                yield f"{expired:,} events removed that were over {days:,} days old"
+        # By whole days, since each removal makes the models that follow the log start afresh.
+        days = settings.collab_retention_days
+        if days and (expired := log.expire((clock.now() // clock.DAY - days) * clock.DAY)):
+            yield f"{expired:,} events removed that were over {days:,} days old"
         for described in (ItemLog(settings), UserLog(settings)):
             described.compact()
         # Enough to bear a link out, and one more to be told of it.
