@@ -14,11 +14,12 @@ from r4_rank.features import Features
 from r4_rank.kinship import kindred
 from r4_rank.similarity import Viewpoint
 from r4_rank.wishes import MORE, NEVER_MISS
-from r4_rank.wording import name_found, needs_a_gloss, share_found
+from r4_rank.wording import name_found, needs_a_gloss, qualifies_a_name, share_found
 
 EXPLORATION = Reason("Something different, from the articles least like your reading", "exploration")
 _LEAST_STATED_LIKENESS = 0.4
 _LEAST_PARTIAL_LIKENESS = 0.5
+_LEAST_NAMELESS_LIKENESS = 0.55
 _LEAST_FEED_READS = 3
 _LEAST_FEED_SHARE = 0.1
 _TITLE_CHARACTERS = 100
@@ -67,16 +68,22 @@ def _stated(interest: Interest, article: Article, likeness: float) -> Reason | N
     if interest.kind != "typed":
         text = f"Close to your other reading, such as “{label}”" if label else "Close to your earlier profile"
         return Reason(text, "profile", keyword=label)
-    if 0 < share_found(label, article) < 1:
-        # Part of the wording is often another subject, as a stock car is no stock market, so it needs more.
-        # But the rest of "Go programming language" only says which Go is meant.
-        name = name_found(label, article)
-        if likeness < _LEAST_PARTIAL_LIKENESS and not needs_a_gloss(name):
-            return None
-        # A name outweighs the rest in a vector: all news of Microsoft lies near "Microsoft lawsuits".
-        if name:
-            return Reason(f"Mentions “{name}”, from your interest “{label}”", "interest", keyword=label)
-    return Reason(f"Matches your interest “{label}”", "interest", keyword=label)
+    share, name = share_found(label, article), name_found(label, article)
+    # A name outweighs the rest in a vector: all news of Microsoft lies near "Microsoft lawsuits".
+    text = f"Mentions “{name}”, from your interest" if name and share < 1 else "Matches your interest"
+    is_sure = likeness >= _bar(label, share, name)
+    return Reason(f"{text} “{label}”", "interest", keyword=label) if is_sure else None
+
+
+def _bar(interest: str, share: float, name: str) -> float:
+    # The rest of "Go programming language" only says which Go is meant.
+    if share == 1 or needs_a_gloss(name):
+        return _LEAST_STATED_LIKENESS
+    # Without Intel, what lies near "Intel processors" is mostly about a rival.
+    if not name and qualifies_a_name(interest):
+        return _LEAST_NAMELESS_LIKENESS
+    # Part of the wording is often another subject, as a stock car is no stock market.
+    return _LEAST_PARTIAL_LIKENESS if share else _LEAST_STATED_LIKENESS
 
 
 def _naming(read: Article, sentence: str, kind: str) -> Reason:

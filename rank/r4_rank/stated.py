@@ -30,6 +30,8 @@ def to_stated(history: History, rows: Ints, vectors: Floats, moment: int) -> Flo
     for column in np.flatnonzero(is_typed).tolist():
         near = np.flatnonzero(likeness[:, column] > 0)
         shares = np.array([share_found(stated[column].label, articles[place]) for place in near.tolist()], np.float32)
+        # A short text's vector is in doubt, but less so where its words agree.
+        found[near, column] += shares * (likeness[near, column] - found[near, column])
         found[:, column] *= _WITHOUT_WORDS
         found[near, column] += shares * np.minimum(_WORDS_PER_LIKENESS * likeness[near, column], _MOST_FROM_WORDS)
     return found

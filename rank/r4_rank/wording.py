@@ -31,8 +31,16 @@ def share_found(interest: str, article: Article) -> float:
 
 def name_found(interest: str, article: Article) -> str:
     """The first run of capitalised words in the interest that the article surely has."""
-    runs = (" ".join(run) for is_name, run in groupby(words(interest), lambda word: word[0].isupper()) if is_name)
-    return next((name for name in runs if share_found(name, article) == 1), "")
+    return next((name for name in _names(interest) if share_found(name, article) == 1), "")
+
+
+def qualifies_a_name(interest: str) -> bool:
+    """Whether it has a name and other words, as "Intel processors" has."""
+    return bool(_names(interest)) and any(word.islower() for word in words(interest))
+
+
+def _names(interest: str) -> list[str]:
+    return [" ".join(run) for is_name, run in groupby(words(interest), lambda word: word[0].isupper()) if is_name]
 
 
 def needs_a_gloss(name: str) -> bool:
@@ -81,7 +89,7 @@ def _wanted(interest: str) -> Sequence[_Wanted]:
             wanted += [_Wanted(term, 1)] * (not any(term in each.term for each in wanted))
         elif term != BREAK:
             weight = _NAME_WEIGHT if is_name else _FILLER_WEIGHT if is_short else 1
-            wanted.append(_Wanted(term, weight, is_name and is_short))
+            wanted.append(_Wanted(term, weight, is_short and word in _names(interest)))
     return wanted
 
 

@@ -143,6 +143,21 @@ def test_an_interests_words_lift_an_article_above_one_with_a_nearer_vector(inter
     assert given[1].kind == "fresh"
 
 
+def test_the_wording_vouches_for_a_bare_title():
+    candidates = [
+        article("law", seed, title=title, summary="", vector=near(AXIS, 0.35, seed))
+        for seed, title in enumerate(["Tennis today", "Browser ball"])
+    ]
+    given = why(candidates + unrelated(200), interests=[Interest("tennis", 1, AXIS, "typed")])
+    assert [reason.kind for reason in given[:2]] == ["interest", "fresh"]
+
+
+@pytest.mark.parametrize(("interest", "kind"), [("processors", "interest"), ("Intel processors", "fresh")])
+def test_an_article_without_the_name_in_an_interest_must_lie_nearer(interest, kind):
+    candidate = article("law", 0, title="AMD's new chips", summary="." * 80, vector=near(AXIS, 0.58, 0))
+    assert why([candidate, *unrelated(200)], interests=[Interest(interest, 1, AXIS, "typed")])[0].kind == kind
+
+
 def test_half_of_an_interests_wording_is_not_enough_to_name_it():
     candidates = [
         article("law", seed, title=title, summary="." * 80, vector=near(AXIS, 0.36, seed))
@@ -186,6 +201,7 @@ def test_an_article_with_only_the_name_in_an_interest_is_said_to_mention_it(inte
         ("electric cars", "An electric car for the city", [], 1),
         ("Apple Watch", "Straps for all Apple Watches", [], 1),
         ("Apple Watch", "What we watch on Apple TV", [], 0.5),
+        ("New York", "Rents rise in New York", [], 1),
         ("Electric Cars", "An electric car for the city", [], 1),
         ("programming", "Programma van de week", [], 0),
         ("C++", "Modules in C++", [], 1),
