@@ -23,6 +23,8 @@ SCHEMA = pa.schema(
 
 DETAILS = pa.schema([("id", pa.int64()), ("request_id", pa.string()), ("rank", pa.int32())])
 """What only some events have: a digest of the sender's id, the list that the item stood in, and its place there."""
+ARRIVAL = pa.schema([("arrived", pa.int64()), ("skew", pa.int64())])
+"""What posted events have: the server's time, and how far their batch's newest event was ahead of it."""
 
 
 def to_table(events: Iterable[Event]) -> Table:

@@ -9,8 +9,10 @@ from __future__ import annotations
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -100,6 +102,25 @@ class Journal:
         while True:
             try:
                 return self._joined([self._read([part]).filter(wanted) for part in self._parts()])
+            except FileNotFoundError:
+                continue  # merged meanwhile
+
+    def between(self, times: Sequence[str], first: int, last: int) -> Iterator[Table]:
+        """The rows in which any of these columns lies from `first` to `last`. Of other times it reads only footers."""
+        import pyarrow.compute as pc
+
+        cursor = 0
+        while True:
+            try:
+                for part in (part for part in self._parts() if part.end > cursor):
+                    with naming_damage(path := self._path(part)), _opened(path) as file:
+                        held = [pc.field(name) for name in times if name in file.schema_arrow.names]
+                        wanted = reduce(or_, ((time >= first) & (time <= last) for time in held))
+                        for group in _groups_between(file, times, first, last):
+                            rows = file.read_row_group(group, use_threads=False)
+                            yield rows.filter(wanted & (pc.field("position") >= cursor))
+                    cursor = part.end
+                return
             except FileNotFoundError:
                 continue  # merged meanwhile
 
@@ -246,6 +267,14 @@ class Journal:
             # Other files here are written without the journal's lock.
             if ".parquet." in draft.name:
                 remove_draft(draft)
+
+
+def _groups_between(file: ParquetFile, times: Sequence[str], first: int, last: int) -> Iterator[int]:
+    for group in range(file.num_row_groups):
+        columns = map(file.metadata.row_group(group).column, range(file.metadata.num_columns))
+        spans = (column.statistics for column in columns if column.path_in_schema in times)
+        if any(span and span.has_min_max and span.min <= last and span.max >= first for span in spans):
+            yield group
 
 
 def _opened(path: Path) -> ParquetFile:

@@ -44,13 +44,16 @@ class Recommender:
         self._extra = {name: cache(make) for name, make in (extra_models or {}).items()}
         self._lock = threading.RLock()
         self.attributes = self._follower.users
+        self.latest: Live | None = None
+        """What `current` gave last, for a glance without the lock."""
 
     @contextmanager
     def current(self) -> Iterator[Live]:
         """Nothing changes it within the block, and every other request waits."""
         self._follower.open_new_build()
         with self._lock:
-            yield self._follower.catch_up()
+            self.latest = self._follower.catch_up()
+            yield self.latest
 
     def recommend(
         self,

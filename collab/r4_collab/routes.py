@@ -23,7 +23,7 @@ def front_router(service: Service) -> APIRouter:
     def page(answer: Answer, asked: Listing) -> Response:
         following = asked.offset + asked.n if len(answer.results) == asked.n else None
         items = described(answer.results, asked.offset)
-        return ok({"items": items, "next_offset": following, "request_id": answer.request_id})
+        return ok({"items": items, "next_offset": following} | _marks(answer))
 
     @router.get("/collab/recommendations")
     def recommend_for_a_user_or_basket(asked: Annotated[ForUser, Query()]) -> Response:
@@ -42,16 +42,20 @@ def front_router(service: Service) -> APIRouter:
     def order_the_callers_items(asked: ToRerank) -> Response:
         """Such as search results. Only rules and deletion drop any."""
         answer = service.rerank(asked)
-        return ok({"items": described(answer.results), "request_id": answer.request_id})
+        return ok({"items": described(answer.results)} | _marks(answer))
 
     @router.get("/collab/graph-lists")
     def list_specific_and_general_items(user: Id) -> Response:
-        return ok({name: described(results) for name, results in service.recommender.graph_lists(user).items()})
+        request_id, lists = service.graph_lists(user)
+        return ok({name: described(results) for name, results in lists.items()} | {"request_id": request_id})
 
     @router.get("/vav")
-    def list_viewed_also_viewed(item_id: Id, min_degree: int = 1) -> Response:
-        degrees = service.recommender.degrees(item_id, min_degree)
-        return ok([{"item_id": item, "degree": degree} for item, degree in degrees])
+    def list_viewed_also_viewed(item_id: Id, min_degree: int = 1, user: Id | None = None) -> Response:
+        """`user` serves only to measure. The request id is in the header `R4-Request-Id`."""
+        request_id, degrees = service.degrees(item_id, min_degree, user)
+        reply = ok([{"item_id": item, "degree": degree} for item, degree in degrees])
+        reply.headers["R4-Request-Id"] = request_id
+        return reply
 
     @router.post("/collab/events")
     def add_events(events: Annotated[list[PostedEvent], Body(max_length=MAX_ROWS)]) -> Response:
@@ -59,3 +63,7 @@ def front_router(service: Service) -> APIRouter:
         return ok({"added": service.add_events(events)})
 
     return router
+
+
+def _marks(answer: Answer) -> dict[str, object]:
+    return {"request_id": answer.request_id, "experiments": answer.experiments}

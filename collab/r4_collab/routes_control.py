@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 
 from r4_collab.bodies import MAX_ROWS, Id, Name, PostedItem, PostedUser
+from r4_collab.routes_measure import measure_router
 from r4_collab.rules import Rule, rule_file
 from r4_collab.service import Service
 from r4_common import clock
@@ -81,4 +82,5 @@ def control_router(service: Service) -> APIRouter:
 
         return ok(asdict(current_status(service.settings)))
 
+    router.include_router(measure_router(service))
     return router

@@ -2,34 +2,50 @@
 
 import heapq
 import secrets
+import time
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from r4_collab.bodies import ForHistory, ForItem, ForUser, PostedEvent, ToRerank
 from r4_collab.descriptions import ItemLog, UserLog
+from r4_collab.experiments import Kind, experiment_file, taking_part
 from r4_collab.log import EventLog
 from r4_collab.metadata import Facts
 from r4_collab.model import ExtraModels, Recommendation
+from r4_collab.rules import rule_file
+from r4_collab.served import Placing, Recorder, Served
 from r4_collab.storage import erase_user
+from r4_common import clock
+from r4_common.errors import R4Error
 from r4_common.settings import Settings
 
 if TYPE_CHECKING:
+    from r4_collab.live import Live
     from r4_collab.recommender import Recommender
+
+_Ask = Callable[[str | None, Sequence[str]], list[Recommendation]]
+"""Takes a model and the rules on trial."""
 
 
 @dataclass(frozen=True)
 class Answer:
     request_id: str
     results: list[Recommendation]
+    experiments: Mapping[str, str] = field(default_factory=dict)
+    """The user's arm in each that the list is part of."""
 
 
 class Service:
     def __init__(self, settings: Settings, extra_models: ExtraModels | None = None) -> None:
-        self.settings, self._extra_models = settings, extra_models
+        self.settings, self.extra_models = settings, extra_models or {}
         self.events, self.items, self.users = EventLog(settings), ItemLog(settings), UserLog(settings)
+        self.observers: list[Callable[[str, str, float], object]] = []
+        """Each is told every list's kind, its model and the seconds that it took, before the reply."""
+        self._recorder = Recorder(settings)
+        self._experiments, self._rules = experiment_file(settings), rule_file(settings)
 
     @cached_property
     def recommender(self) -> "Recommender":
@@ -40,34 +56,66 @@ class Service:
 
         # A request's matrices are small, and on a busy machine BLAS's threads wait for each other.
         threadpool_limits(1, "blas")
-        return Recommender(self.settings, self._extra_models)
+        return Recommender(self.settings, self.extra_models)
 
     def recommend(self, asked: ForUser) -> Answer:
         history = [act.by(asked.user or "") for act in asked.history] if isinstance(asked, ForHistory) else []
         rest = asked.model_dump(exclude={"history", "model"})
         return self._answer(
-            asked, lambda model, rules: self.recommender.recommend(**rest, history=history, model=model, rules=rules)
+            "recommend",
+            asked,
+            lambda model, rules: self.recommender.recommend(**rest, history=history, model=model, rules=rules),
         )
 
     def similar(self, asked: ForItem) -> Answer:
         rest = asked.model_dump(exclude={"model", "user"})
-        return self._answer(asked, lambda model, rules: self.recommender.similar(**rest, model=model, rules=rules))
+        return self._answer(
+            "similar", asked, lambda model, rules: self.recommender.similar(**rest, model=model, rules=rules)
+        )
 
     def rerank(self, asked: ToRerank) -> Answer:
         history = [act.by(asked.user or "") for act in asked.history]
         rest = asked.model_dump(exclude={"history", "model"})
         return self._answer(
-            asked, lambda model, rules: self.recommender.rerank(**rest, history=history, model=model, rules=rules)
+            "rerank",
+            asked,
+            lambda model, rules: self.recommender.rerank(**rest, history=history, model=model, rules=rules),
         )
 
-    def add_events(self, posted: Sequence[PostedEvent]) -> int:
-        """Returns how many were new."""
-        from r4_collab.events import to_table, with_details
+    def graph_lists(self, user: str) -> tuple[str, dict[str, list[Recommendation]]]:
+        """One request id, and the two lists."""
+        began, request_id = time.perf_counter(), _new_id()
+        lists = self.recommender.graph_lists(user)
+        for name, results in lists.items():
+            self._record(began, request_id, user, f"graph:{name}", "graph", [result.item for result in results])
+        return request_id, lists
+
+    def degrees(self, item: str, min_degree: int, user: str | None = None) -> tuple[str, list[tuple[str, int]]]:
+        """A request id, and the list."""
+        began, request_id = time.perf_counter(), _new_id()
+        degrees = self.recommender.degrees(item, min_degree)
+        self._record(began, request_id, user, "vav", "vav", [other for other, _ in degrees])
+        return request_id, degrees
+
+    def flush(self) -> None:
+        """Writes the record of the lists answered so far. It waits for the disk, so no request for a list calls it."""
+        self._recorder.flush()
+
+    def add_events(self, posted: Sequence[PostedEvent], beside: Mapping[str, object] | None = None) -> int:
+        """Returns how many were new. `beside` has further Arrow columns to store with them."""
+        import pyarrow as pa
+
+        from r4_collab.events import ARRIVAL, to_table, with_details
 
         ids, requests, ranks = ([getattr(event, name) for event in posted] for name in ("id", "request_id", "position"))
-        return self.events.append(
-            with_details(to_table(event.by(event.user) for event in posted), ids, requests, ranks)
-        )
+        events = [event.by(event.user) for event in posted]
+        table, now = with_details(to_table(events), ids, requests, ranks), clock.now()
+        skew = max((event.timestamp for event in events), default=now) - now
+        for column, value in zip(ARRIVAL, (now, skew), strict=True):
+            table = table.append_column(column, pa.repeat(value, len(events)))
+        for name, values in (beside or {}).items():
+            table = table.append_column(name, values)
+        return self.events.append(table)
 
     def erase(self, user: str) -> int:
         return erase_user(self.settings, user)
@@ -100,8 +148,50 @@ class Service:
         start = bisect_right(users, after)
         return {user: self.recommender.attributes.get(user, {}) for user in users[start : start + n]}
 
-    def _answer(
-        self, asked: ForUser | ForItem | ToRerank, ask: Callable[[str | None, Sequence[str]], list[Recommendation]]
-    ) -> Answer:
-        """Every list that a caller gets passes here. `ask` takes a model and the rules on trial."""
-        return Answer(secrets.token_hex(8), ask(asked.model, ()))
+    def _answer(self, kind: Kind, asked: ForUser | ForItem | ToRerank, ask: _Ask) -> Answer:
+        """Every list that a caller can choose a model for passes here."""
+        began, request_id = time.perf_counter(), _new_id()
+        experiments = taking_part(self._experiments.all().values(), kind, asked.user, asked.model)
+        arms = [(experiment, experiment.arm_of(asked.user or "")) for experiment in experiments]
+        model = next((arm.model for _, arm in arms if arm.model), asked.model)
+        rules = [rule for _, arm in arms for rule in arm.rules]
+        try:
+            results = ask(model, rules)
+        except R4Error:
+            if model == asked.model:
+                raise
+            # The arm's model is gone from the build. Its users get the usual one, and stay in their arm.
+            model, results = None, ask(None, rules)
+        placings = [
+            Placing(one.name, one.salt, arm.name, arm.model in (None, model) and one.has_its_rules(self._rules.all()))
+            for one, arm in arms
+        ]
+        build = self._latest().build
+        model = model or (build.model_of_neighbours if kind == "similar" else build.verdict.serves)
+        first = 1 if isinstance(asked, ToRerank) else asked.offset + 1
+        self._record(began, request_id, asked.user, kind, model, [result.item for result in results], first, placings)
+        return Answer(request_id, results, {placing.experiment: placing.arm for placing in placings})
+
+    def _record(
+        self,
+        began: float,
+        request_id: str,
+        user: str | None,
+        kind: str,
+        model: str,
+        items: Sequence[str],
+        first: int = 1,
+        placings: Sequence[Placing] = (),
+    ) -> None:
+        cursor = self._latest().revision.end
+        self._recorder.record(Served(clock.now(), request_id, user, kind, model, first, items, cursor, placings))
+        for observe in self.observers:
+            observe(kind, model, time.perf_counter() - began)
+
+    def _latest(self) -> "Live":
+        assert self.recommender.latest, "a list was just answered"
+        return self.recommender.latest
+
+
+def _new_id() -> str:
+    return secrets.token_hex(8)

@@ -10,7 +10,8 @@ from r4_collab.build_files import BUILDS, build_damage
 from r4_collab.descriptions import FIRST_FORMAT, ItemLog, UserLog
 from r4_collab.journal import Journal
 from r4_collab.log import EventLog
-from r4_collab.places import RULES, VECTORS
+from r4_collab.places import EXPERIMENTS, REBUILDS, RULES, VECTORS
+from r4_collab.served import ServedLog
 from r4_common.console import log
 from r4_common.formats.neighbours import NEIGHBOURS
 from r4_common.settings import Settings
@@ -20,6 +21,7 @@ from r4_common.storage import Place
 def erase_user(settings: Settings, user: str) -> int:
     """Removes all that is stored of a user, and returns how many events they had. The next build forgets the rest."""
     UserLog(settings).erase(user)
+    ServedLog(settings).erase(user)
     return EventLog(settings).erase(user)
 
 
@@ -36,13 +38,16 @@ def _places_of(
     return rows, Place("nfs_root", rows.folder, ("state.json", *state), "original", cure=rows.cure)
 
 
-WORK = Place("nfs_root", "collab", ("*.lock", "*/log.lock", "scratch/**/*"), "scratch")
+WORK = Place("nfs_root", "collab", ("*.lock", "*/log.lock", "scratch/**/*", "report-*/**/*"), "scratch")
 PLACES = (
     *_places_of(EventLog, "mirrored.json", forget=erase_user),
     *_places_of(ItemLog),
     *_places_of(UserLog),
+    *_places_of(ServedLog),
     FIRST_FORMAT,
+    REBUILDS,
     RULES,
+    EXPERIMENTS,
     VECTORS,
     replace(BUILDS, find_damage=lambda settings: build_damage(settings, thorough=True), may_be_set_aside=False),
     NEIGHBOURS,
@@ -50,11 +55,16 @@ PLACES = (
 )
 
 
+def lock_of(settings: Settings, name: str) -> FileLock:
+    """The thread that holds it may take it again."""
+    WORK.path(settings).mkdir(parents=True, exist_ok=True)
+    return FileLock(WORK.path(settings) / f"{name}.lock", is_singleton=True)
+
+
 @contextmanager
 def locked(settings: Settings, name: str) -> Iterator[None]:
     """`name` is `update` or `build`. Whoever needs both takes them in that order."""
-    WORK.path(settings).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(WORK.path(settings) / f"{name}.lock")
+    lock = lock_of(settings, name)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -12,6 +12,7 @@ from r4_collab.log import EventLog
 from r4_collab.model import Event
 from r4_collab.models.vav import Vav
 from r4_collab.options import BuildOptions
+from r4_collab.retention import expire_lists
 from r4_collab.storage import locked
 from r4_common import clock
 from r4_common.formats.neighbours import (
@@ -32,6 +33,7 @@ def update(settings: Settings, activity: Sequence[Activity] | None, force: bool 
         log.check()
         if activity is not None and any(counts := readers.mirror(log, events)):
             yield "{:,} events of readers added, {:,} taken back".format(*counts)
+        yield from expire_lists(settings)
         # By whole days, since each removal makes the models that follow the log start afresh.
         days = settings.collab_retention_days
         if days and (expired := log.expire((clock.now() // clock.DAY - days) * clock.DAY)):

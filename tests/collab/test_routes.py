@@ -53,7 +53,7 @@ def test_a_basket_a_history_and_similar_items(client):
     asked = {"history": [{"item": "ipad", "action": "Purchase"}], "model": "llr", "n": 1}
     assert names(client.post("/collab/recommendations", json=asked)) == ["iphone"]
     assert names(client.get("/collab/similar?item=ipad&model=vav&exclude=galaxy")) == ["iphone", "nexus"]
-    assert data(client.get("/collab/graph-lists?user=u1")).keys() == {"specific", "general"}
+    assert data(client.get("/collab/graph-lists?user=u1")).keys() == {"specific", "general", "request_id"}
 
 
 def test_vav(client):

@@ -2,7 +2,7 @@
 
 import typer
 
-from r4_cli.collab import answers, building, events, exports, job, rules
+from r4_cli.collab import answers, building, events, experiments, exports, job, rules, traffic
 from r4_common.settings import Settings
 from r4_common.storage import refuse_half_restored
 
@@ -17,9 +17,10 @@ def _before_any() -> None:
     refuse_half_restored(Settings.from_environment())
 
 
-for _part in (events, building, answers, exports, job):
+for _part in (events, building, answers, traffic, exports, job):
     collab.add_typer(_part.app)
 collab.add_typer(rules.app, name="rules")
+collab.add_typer(experiments.app, name="experiments")
 
 app = typer.Typer()
 app.add_typer(collab, name="collab")
