@@ -18,6 +18,7 @@ _RECENT_HALF_LIFE = 2 * DAY
 _MOST_DISLIKES = 200
 _MOST_LOOKS = 600
 _LOOKS_SHRINKAGE = 10
+_LEAST_SQUARED_LENGTH = 1e-6
 
 
 class Viewpoint:
@@ -75,7 +76,10 @@ class Viewpoint:
         rows, row_of_look = np.unique(history.look_rows[span], return_inverse=True)
         weights = np.minimum(np.bincount(row_of_look, history.look_weights[span]) / WHOLE_LOOK, 1).astype(np.float32)
         weights *= (history.closed_at[rows] >= self._moment) & history.catalog.has_vector[rows]
-        mean = weights @ unit(history.catalog.vectors[rows] - self._centre) / (weights.sum() + _LOOKS_SHRINKAGE)
+        # The mean of their centred unit vectors, without making each. The catalog's vectors have length one.
+        vectors, centre = history.catalog.vectors[rows], self._centre
+        shares = weights / np.sqrt(np.maximum(1 - 2 * (vectors @ centre) + centre @ centre, _LEAST_SQUARED_LENGTH))
+        mean = (shares @ vectors - shares.sum() * centre) / (weights.sum() + _LOOKS_SHRINKAGE)
         return np.asarray(self.vectors @ mean * self._scale)
 
     def _idle(self) -> Floats:

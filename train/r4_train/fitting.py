@@ -52,7 +52,7 @@ def _trees(examples: Examples, greatest_size: float) -> str:
     }
     matrix = np.column_stack([examples.features[name] for name in names])
     data = lightgbm.Dataset(matrix, examples.labels, init_score=examples.prior + examples.offsets, feature_name=names)
-    booster = lightgbm.train(settings, data, round(50 * 7 ** (size**2)))
+    booster = lightgbm.train(settings, data, round(50 * 5 ** (size**2)))
     return booster.model_to_string()
 
 
