@@ -27,6 +27,7 @@ from r4_rank.scorer import Scorer
 
 _NOW = 1_800_000_000
 _PAGE, _BLOGS, _POSTS, _BEST = 20, 4, 5, 5
+_ARCHIVE, _READ_OF_IT = 40, 12
 _SEEDS, _NEWS_FEEDS, _NEWS_READ = range(10), (3, 12, 60), (0, 25)
 
 
@@ -66,6 +67,23 @@ def measure(options: Options) -> Iterator[Figure]:
         )
         yield Figure("That of an ignored one", _places(ignored), "", "not on the first page", min(ignored) > _PAGE)
     yield Figure(f"The first {_BEST} entries after one slow scroll that opens nothing", _places(fallen))
+    yield _backlog(real)
+
+
+def _backlog(real: Sequence[Article]) -> Figure:
+    counts = []
+    for seed, feeds, days_apart in product(_SEEDS, _NEWS_FEEDS, (7, 30)):
+        chance = random.Random(seed)
+        news = chance.sample(real, len(real))
+        blog = [_dated(news.pop(), "blog", DAY + days_apart * DAY * number) for number in range(_ARCHIVE)]
+        news = [_dated(page, f"news {at % feeds}", chance.randrange(DAY)) for at, page in enumerate(news)]
+        reading = [_finished(post, chance, in_its_time=False) for post in chance.sample(blog[1:], _READ_OF_IT)]
+        place_of = _listed([*news, *blog], reading)
+        counts.append(sum(0 < place_of.get(post.url, 0) <= _PAGE for post in blog))
+    return Figure(
+        f"A blog's posts on the first page, after reading {_READ_OF_IT} of its {_ARCHIVE} and nothing else",
+        f"median {np.median(counts):.0f}, at most {max(counts)}, in {len(counts)} lists",
+    )
 
 
 def _written_blogs(encoder: Encoder) -> list[list[Article]]:
