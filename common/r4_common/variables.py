@@ -109,6 +109,11 @@ class Variables:
 
     collab_memory_mb = _number("R4_COLLAB_MEMORY_MB", 1500)
     collab_retention_days = _number("R4_COLLAB_RETENTION_DAYS")
+    collab_rebuild_seconds = _number("R4_COLLAB_REBUILD_SECONDS", 3600)
+    collab_front_key = _text("R4_COLLAB_FRONT_KEY")
+    collab_front_fields = _text("R4_COLLAB_FRONT_FIELDS")
+    gorse_actions = _text("R4_GORSE_ACTIONS")
+    gorse_replacement = _flag("R4_GORSE_REPLACEMENT")
     redis_url = _text("R4_COLLAB_REDIS_URL")
     redis_prefix = _text("R4_COLLAB_REDIS_PREFIX")
     spark_master = _text("R4_SPARK_MASTER")

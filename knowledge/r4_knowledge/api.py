@@ -1,6 +1,6 @@
 """All of knowledge's routes. The server that mounts them checks the token."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from r4_knowledge import contract, routes
 from r4_knowledge.caller import SERVICE_ONLY, Caller
@@ -13,7 +13,7 @@ router.include_router(contract.router, prefix="/knowledge", tags=["upstream's co
 
 
 @router.get("/metrics", tags=["operation"], dependencies=SERVICE_ONLY)
-def metrics(caller: Caller) -> Response:
+def metrics(caller: Caller, request: Request) -> Response:
     from r4_knowledge.metrics import render
 
-    return Response(render(caller.store), media_type="text/plain; version=0.0.4")
+    return Response(render(caller.store) + request.app.state.more_metrics(), media_type="text/plain; version=0.0.4")

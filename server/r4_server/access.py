@@ -74,7 +74,14 @@ async def _authenticate(request: Request, _shown_in_the_api_docs: Annotated[obje
     request.state.token_holder = await token_holder(request)
 
 
+async def _require_service(request: Request, _shown_in_the_api_docs: Annotated[object, Depends(_bearer)]) -> None:
+    if await token_holder(request):
+        raise HTTPException(403, "This needs the service token, R4_TOKEN. A reader's token is not enough.")
+
+
 AUTHENTICATED = [Depends(_authenticate)]
+SERVICE_TOKEN = [Depends(_require_service)]
+"""In place of `AUTHENTICATED`, for routes that are no reader's. It needs no store."""
 
 
 def _too_large(limit: int) -> tuple[int, str]:

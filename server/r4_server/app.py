@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from r4_common.console import log
 from r4_common.envelope import ok, refusal
 from r4_common.errors import DamagedFileError, NotFoundError, R4Error, describe, is_disk_full
+from r4_common.formats.versioned import NewerFormatError
 from r4_common.settings import Settings
 from r4_knowledge.store.base import Store, StoreError
 from r4_knowledge.tables import COUNTERS
@@ -37,8 +38,8 @@ def create_app(settings: Settings, title: str, store: Store | None = None, envel
     if not envelope:
         return app
     app.description = "Replies are `{code, message, data}`, with code 0 for success. Times are Unix seconds."
-    for kind in _EXPLAINED:
-        app.add_exception_handler(kind, _explain)
+    app.state.more_metrics = bytes
+    explain_errors(app)
 
     @app.get("/healthz", tags=["operation"])
     def health() -> Response:
@@ -58,6 +59,19 @@ def knowledge_app(settings: Settings, store: Store) -> FastAPI:
     app.state.refresher = OnDemand()
     app.include_router(router, dependencies=AUTHENTICATED)
     return app
+
+
+def explain_errors(app: FastAPI, hide_faults: bool = False) -> None:
+    """`hide_faults` keeps the server's paths from callers who are the public."""
+    for kind in _EXPLAINED:
+        app.add_exception_handler(kind, _explain)
+    for kind in (OSError, DamagedFileError, NewerFormatError) if hide_faults else ():
+        app.add_exception_handler(kind, _apologise)
+
+
+def _apologise(_: Request, error: Exception) -> Response:
+    log.error("%s", describe(error))
+    return refusal(503, "The server cannot answer now. Its log says why.")
 
 
 def _explain(_: Request, error: Exception) -> Response:

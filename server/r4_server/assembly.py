@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 
-from r4_collab.routes import front_router
-from r4_collab.routes_control import control_router
-from r4_collab.service import Service
+from r4_collab.upkeep.chores import kept_up
 from r4_common.envelope import refusal
 from r4_common.knowledge import NativeKnowledge, connect
 from r4_common.settings import Settings
-from r4_knowledge.caller import SERVICE_ONLY
 from r4_knowledge.opening import open_store
 from r4_reader import app as reader
-from r4_server.access import AUTHENTICATED, is_open
+from r4_server.access import is_open
 from r4_server.app import knowledge_app
-from r4_server.extra_models import extra_models, following_event_log
+from r4_server.collab.mounting import mount_collab
+from r4_server.extra_models import following_event_log
 from r4_server.in_process import InProcessTransport
 from r4_server.live.refreshers import InBackground
 from r4_sync.discovery import discover
@@ -36,6 +34,8 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
     settings = replace(settings, knowledge_url=None)
     with ExitStack() as exits:
         app = knowledge_app(settings, exits.enter_context(open_store(settings)))
+        # Before the first call below, after which no middleware can be added.
+        service = mount_collab(app)
         app.state.refresher = refresher = exits.enter_context(closing(InBackground()))
         knowledge = connect(settings, transport=exits.enter_context(InProcessTransport(app)))
         assert isinstance(knowledge, NativeKnowledge)
@@ -53,9 +53,6 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
             current_step=lambda: scheduler.current_step if scheduler else None,
             next_fetch=lambda: scheduler.next_fetch if scheduler else 0,
         )
-        service = Service(settings, extra_models(settings))
-        for router in (front_router(service), control_router(service)):
-            app.include_router(router, dependencies=AUTHENTICATED + SERVICE_ONLY)
         # Or a client of the API would be answered with a page.
         app.mount("/knowledge", refusal(404, "There is no such route and method. /docs lists them."))
         app.mount("/", reader.create_app(services))
@@ -65,6 +62,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         # Ranking makes enough objects to set off full collections, which would each walk all that is loaded by now.
         gc.freeze()
         refresher.warm_up(settings)
+        exits.enter_context(kept_up(service, for_readers=True))
         yield app
 
 

@@ -1,29 +1,44 @@
 """The servers of a single module, which need no store."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 
 from r4_common.settings import Settings
-from r4_server.access import AUTHENTICATED, is_open
+from r4_server.access import AUTHENTICATED, SERVICE_TOKEN, is_open
 from r4_server.app import create_app
-from r4_server.extra_models import extra_models
 
 if TYPE_CHECKING:
     from r4_stream.kafka.connection import Group
 
 
 def collab_app(settings: Settings) -> FastAPI:
-    from r4_collab.routes import front_router
-    from r4_collab.routes_control import control_router
-    from r4_collab.service import Service
+    from r4_server.collab.mounting import mount_collab
 
-    app, service = create_app(settings, "R4 collab"), Service(settings, extra_models(settings))
-    for router in (front_router(service), control_router(service)):
-        app.include_router(router, dependencies=AUTHENTICATED)
+    app = create_app(settings, "R4 collab")
+    mount_collab(app)
+
+    @app.get("/metrics", tags=["operation"], dependencies=SERVICE_TOKEN)
+    def metrics() -> Response:
+        return Response(app.state.more_metrics(), media_type="text/plain; version=0.0.4")
+
     return app
+
+
+@contextmanager
+def running_collab_app(settings: Settings) -> Iterator[FastAPI]:
+    from r4_collab.upkeep.chores import kept_up
+
+    app = collab_app(settings)
+    import_module("r4_collab.recommender")
+    # Or each full collection would walk the libraries, while requests wait.
+    gc.freeze()
+    with kept_up(app.state.collab):
+        yield app
 
 
 @contextmanager

@@ -102,13 +102,11 @@ def serve(
     host: Annotated[str, typer.Option(metavar="H", help="Any address but loopback needs R4_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="P", help="0 takes any free port.")] = 3010,
 ) -> None:
-    """Serve the collaborative routes alone, without the news reader. `r4 serve` has them too."""
-    from contextlib import nullcontext
-
+    """Serve the collaborative routes and their dashboard, and rebuild when due. `r4 serve` does all this too."""
     from r4_server import listening, single
 
     settings = Settings.from_environment()
-    listening.serve(settings, host, port, lambda _: nullcontext(single.collab_app(settings)))
+    listening.serve(settings, host, port, lambda _: single.running_collab_app(settings))
 
 
 def _recommender(model: str | None, solr: str | None) -> tuple["Recommender", str | None]:

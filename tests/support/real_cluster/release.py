@@ -58,7 +58,7 @@ class Release:
         address = self.node.get("service", "r4-server", "-n", "r4")["spec"]["clusterIP"]
         reply = httpx.get(f"http://{address}:3010/metrics", headers={"Authorization": f"Bearer {self.token()}"})
         samples = (each for family in text_string_to_metric_families(reply.text) for each in family.samples)
-        return {(each.name, each.labels["stage"], each.labels["shard"]): each.value for each in samples}
+        return {(each.name, each.labels.get("stage"), each.labels.get("shard")): each.value for each in samples}
 
     def install(self, values, chart=CHART):
         self.node.apply_chart("install", "r4", "r4", values, chart=chart)

@@ -1,0 +1,1 @@
+"""What a server does between requests. Importing it loads no heavy library."""
