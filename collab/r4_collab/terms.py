@@ -6,7 +6,7 @@ from itertools import pairwise
 from r4_collab.metadata import DATE_FIELDS, HIDDEN, Facts
 from r4_common import words
 
-_TITLES = ("title", "headline", "name", "comment")
+TITLES = ("title", "headline", "name", "comment")
 _LONGEST_VALUE = 40
 _MOST_CHARACTERS = 2000
 _MOST_VALUES = 200
@@ -19,7 +19,7 @@ def field_values(facts: Facts) -> list[str]:
         f"{field}={words.folded(part).strip()}"
         for field, value in _values(facts)
         for part in value.split("|")
-        if len(part) <= _LONGEST_VALUE and field not in _TITLES
+        if len(part) <= _LONGEST_VALUE and field not in TITLES
     )
     return list(dict.fromkeys(found))[:_MOST_VALUES]
 
@@ -35,8 +35,8 @@ def terms_of(facts: Facts) -> set[str]:
 def text_of(facts: Facts) -> str:
     """The title, then the fields that hold prose."""
     values = list(_values(facts))
-    titles = [value for field, value in values if field in _TITLES]
-    prose = [value for field, value in values if field not in _TITLES and len(value) > _LONGEST_VALUE]
+    titles = [value for field, value in values if field in TITLES]
+    prose = [value for field, value in values if field not in TITLES and len(value) > _LONGEST_VALUE]
     return ". ".join(titles + prose)[:_MOST_CHARACTERS]
 
 
