@@ -34,9 +34,11 @@ class Counting(Strict):
     """What counts as a list's success."""
 
     converts: list[Annotated[Id, AfterValidator(_converting)]] = Field(
-        [], max_length=20, description="The actions that convert. Default: the build's primary one, else purchases"
+        default=[],
+        max_length=20,
+        description="The actions that convert. Default: the build's primary one, else purchases",
     )
-    named_only: bool = Field(False, description="Credit a list only with the events that give its `request_id`")
+    named_only: bool = Field(default=False, description="Credit a list only with the events that give its `request_id`")
 
     def converting(self, settings: Settings) -> list[str]:
         from r4_collab.builds import current_manifest
@@ -49,16 +51,22 @@ class Counting(Strict):
 
 class Arm(Strict):
     name: Name
-    model: str | None = Field(None, max_length=64, description="Default: the one that answers outside the experiment")
-    rules: list[Name] = Field([], max_length=20, description="Rules on trial that hold in this arm")
-    weight: FiniteFloat = Field(1, ge=1e-3, le=1e6, description="Users are shared out in proportion")
+    model: str | None = Field(
+        default=None, max_length=64, description="Default: the one that answers outside the experiment"
+    )
+    rules: list[Name] = Field(default=[], max_length=20, description="Rules on trial that hold in this arm")
+    weight: FiniteFloat = Field(default=1, ge=1e-3, le=1e6, description="Users are shared out in proportion")
 
 
 class Experiment(Counting):
     name: Name
     arms: list[Arm] = Field(min_length=2, max_length=10, description="The others are compared with the first")
-    lists: list[Kind] = Field(["recommend"], min_length=1, max_length=3, description="The kinds of list that take part")
-    salt: Name | None = Field(None, description="With the name, it fixes who is in which arm. Default: a random one")
+    lists: list[Kind] = Field(
+        default=["recommend"], min_length=1, max_length=3, description="The kinds of list that take part"
+    )
+    salt: Name | None = Field(
+        default=None, description="With the name, it fixes who is in which arm. Default: a random one"
+    )
 
     @model_validator(mode="after")
     def _has_distinct_arms(self) -> Self:
@@ -81,7 +89,7 @@ class Started(Experiment):
     salt: Name
     started_at: int
     stopped_at: int | None = None
-    rules_at_start: list[Rule] = Field([])
+    rules_at_start: list[Rule] = Field(default=[])
     final_report: dict[str, Any] | None = None
     """Kept before the record of its lists expires."""
 

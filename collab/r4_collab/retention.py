@@ -7,16 +7,23 @@ from r4_collab.experiments import amend, experiment_file
 from r4_collab.outcomes import report
 from r4_collab.served import ServedLog
 from r4_common import clock
+from r4_common.errors import DamagedFileError
 from r4_common.settings import Settings
 
 LIST_DAYS = 90
 
 
 def expire_lists(settings: Settings) -> Iterator[str]:
-    """Yields what was done. It must run before events expire, as the reports that it keeps need them.
+    """Yields what was done. It must run before events expire, as the reports that it keeps need them."""
+    try:
+        yield from _expire(settings)
+    except DamagedFileError as error:
+        # The models do not need this record, and are still built.
+        yield f"no lists expired, as {error}"
 
-    A running experiment holds its lists past `LIST_DAYS`, but not past R4_COLLAB_RETENTION_DAYS, which may be a duty.
-    """
+
+def _expire(settings: Settings) -> Iterator[str]:
+    """A running experiment holds its lists past `LIST_DAYS`, but not past the user's limit, which may be a duty."""
     today, served = clock.now() // clock.DAY, ServedLog(settings)
     experiments = list(experiment_file(settings).all().values())
     running = [one for one in experiments if one.is_running]
