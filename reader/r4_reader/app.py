@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from r4_common.errors import R4Error
 from r4_common.knowledge import RefusedError, UnavailableError
 from r4_reader.apps import routes as apps
+from r4_reader.look import STATIC_FOLDER
 from r4_reader.once import RepeatedError
 from r4_reader.pages import (
     account,
@@ -28,7 +29,7 @@ from r4_reader.pages import (
 )
 from r4_reader.protection import Protection
 from r4_reader.services import Services
-from r4_reader.site import STATIC_FOLDER, Notice, Site
+from r4_reader.site import Notice, Site
 from r4_reader.visit import SignInNeededError, Visit
 
 __all__ = ["Services", "create_app"]

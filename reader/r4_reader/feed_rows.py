@@ -8,7 +8,7 @@ from r4_common.preferences import Priority
 from r4_common.records import SubscribedFeed, Subscription
 from r4_common.urls import shown_url, without_login
 from r4_common.web_records import feed_key
-from r4_reader.site import age
+from r4_reader.look import age
 
 # A little more than lies between two scheduled polls.
 _SECONDS_AWAITED = 15 * 60

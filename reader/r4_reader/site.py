@@ -1,26 +1,20 @@
 """What all requests to one application share."""
 
-import hashlib
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from r4_common import clock
 from r4_common.errors import R4Error
 from r4_common.markup import safe_html
 from r4_common.records import Article, Enclosure, Source
-from r4_common.text import counted, shortened
+from r4_common.text import shortened
 from r4_common.urls import host_of, is_web_url
 from r4_common.web_records import Card, feed_key
+from r4_reader.look import STATIC_FOLDER, static_path, template_environment
 from r4_reader.services import Services
-
-STATIC_FOLDER = Path(__file__).with_name("static")
-_UNITS = (("year", 365 * clock.DAY), ("month", 30 * clock.DAY), ("day", clock.DAY), ("hour", clock.HOUR))
 
 
 @dataclass(frozen=True)
@@ -38,36 +32,12 @@ class Site:
         self.public_url = services.settings.public_url.rstrip("/")
         if self.public_url and not is_web_url(self.public_url):
             raise R4Error(f"R4_PUBLIC_URL is {self.public_url!r}. Set it to an address such as https://r4.example.org.")
-        # The path changes with the files, so browsers may keep them for good.
-        files = b"".join(path.read_bytes() for path in sorted(STATIC_FOLDER.iterdir()))
-        self.static_path = f"/static/{hashlib.sha256(files).hexdigest()[:10]}"
-        self.templates = Environment(
-            loader=PackageLoader("r4_reader"),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
+        self.static_path = static_path(STATIC_FOLDER)
+        self.templates = template_environment(PackageLoader("r4_reader"))
         self.templates.globals |= {"static": self.static_path, "pictures": self.pictures}
-        self.templates.filters |= {"age": age, "instant": instant, "counted": counted, "site": site_of}
-        self.templates.filters |= {"source": source_of, "prose": prose, "feed_key": feed_key}
+        self.templates.filters |= {"site": site_of, "source": source_of, "prose": prose, "feed_key": feed_key}
         self.templates.filters |= {"length_label": length_label, "file_label": file_label}
         self.templates.tests["web_url"] = is_web_url
-
-
-def age(moment: int) -> str:
-    if not moment:
-        return "never"
-    seconds = abs(clock.now() - moment)
-    span = next((counted(seconds // length, unit) for unit, length in _UNITS if seconds >= length), "")
-    if moment > clock.now():
-        return f"in {span or f'{seconds // 60 + 1} min'}"
-    return f"{span or f'{seconds // 60} min'} ago" if seconds >= 60 else "just now"
-
-
-def instant(moment: int) -> str:
-    return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def site_of(url: str) -> str:

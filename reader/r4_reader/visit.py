@@ -16,6 +16,7 @@ from r4_common.web_records import Undo
 from r4_reader import once
 from r4_reader.access import proxy
 from r4_reader.client import ReaderClient
+from r4_reader.look import LOCAL_PATH
 from r4_reader.protection import is_from_another_site
 from r4_reader.services import Services
 from r4_reader.site import Notice, Site
@@ -29,7 +30,6 @@ _KEY_LENGTH = 16
 # A browser that has not signed in gets a secret too, which only ties its forms to it.
 _GUEST = "guest-"
 _SECRET = re.compile(rf"({_GUEST})?[0-9a-f]{{64}}")
-_LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x20\x7f]*")
 
 
 class SignInNeededError(Exception):
@@ -105,7 +105,7 @@ class Visit:
         return self._with_cookie(response)
 
     def go_to(self, path: str) -> Response:
-        return self._with_cookie(RedirectResponse(path if _LOCAL_PATH.fullmatch(path) else "/", 303))
+        return self._with_cookie(RedirectResponse(path if LOCAL_PATH.fullmatch(path) else "/", 303))
 
     def done(self, message: str, undo: Undo | None = None) -> Response:
         """Says what happened: to a script as JSON, else on the page that the form came from."""

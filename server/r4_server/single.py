@@ -17,10 +17,12 @@ if TYPE_CHECKING:
 
 
 def collab_app(settings: Settings) -> FastAPI:
+    from r4_server.collab.dashboard.app import to_dashboard
     from r4_server.collab.mounting import mount_collab
 
     app = create_app(settings, "R4 collab")
     mount_collab(app)
+    app.add_route("/", to_dashboard, include_in_schema=False)
 
     @app.get("/metrics", tags=["operation"], dependencies=SERVICE_TOKEN)
     def metrics() -> Response:

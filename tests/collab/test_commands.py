@@ -88,7 +88,7 @@ from r4_server.single import collab_app
 from r4_cli.main import create_app as create_command
 from r4_common.settings import Settings
 create_command(), collab_app(Settings.from_environment())
-print(*{"torch", "pymongo", "jinja2", "nh3", "lxml", "numba", "duckdb", "pyarrow", "lightgbm"} & sys.modules.keys())
+print(*{"torch", "pymongo", "nh3", "lxml", "numba", "duckdb", "pyarrow", "lightgbm"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 

@@ -7,6 +7,7 @@ from selenium.webdriver import Keys
 from r4_cli.main import main
 from r4_common.settings import Settings
 from r4_reader.client import ReaderClient
+from support.audit import Audit
 from support.browsers import VARIANTS, Browsers, file_site, reached
 from support.knowledge import serving
 from support.reader import ANN, BOB, SERVICE_TOKEN, reader_server
@@ -75,6 +76,11 @@ def tab(chromium):
         tab.on("console", lambda line: "Content Security Policy" in line.text and troubles.append(line.text))
         yield tab
     assert not troubles
+
+
+@pytest.fixture
+def audit(tab):
+    return Audit(tab)
 
 
 @pytest.fixture(scope="module")

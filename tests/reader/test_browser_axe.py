@@ -1,6 +1,5 @@
 """Every page under axe-core, at both widths, light and dark."""
 
-from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,11 +13,9 @@ from r4_reader.client import ReaderClient
 from r4_reader.outlet_links import signature
 from r4_reader.visit import Visit
 from support.reader import offer, stories
-from support.services import SERVICES, missing
 from support.stocking import FEED
 from support.web import Reply
 
-AXE = SERVICES / "node/lib/node_modules/axe-core/axe.min.js"
 TEMPLATES = Path(r4_reader.__file__).with_name("templates")
 PICTURE = '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="360"><circle r="500" fill="teal"/></svg>'
 TEXT = """<h2>A heading</h2><p>Words, <a href="/more">a link</a>, <code>code</code> and <mark>a mark</mark>.</p>
@@ -26,34 +23,6 @@ TEXT = """<h2>A heading</h2><p>Words, <a href="/more">a link</a>, <code>code</co
     <figure><img src="{picture}"><figcaption>A caption</figcaption></figure>
     <table><tr><th>Name</th>{cells}</tr></table>
     <iframe src="https://player.vimeo.com/video/1"></iframe><video src="/clip.webm"></video>"""
-# Only colours differ in the dark.
-RULES = {"light": {}, "dark": {"runOnly": ["color-contrast", "link-in-text-block"]}}
-
-
-class Audit:
-    def __init__(self, tab):
-        self.tab, self.found = tab, {}
-
-    def check(self, name):
-        self.tab.wait_for_load_state()
-        for width, scheme in product((1400, 360), RULES):
-            self.tab.set_viewport_size({"width": width, "height": 800})
-            self.tab.emulate_media(color_scheme=scheme)
-            # Left to itself, axe would fetch the player's files.
-            options = RULES[scheme] | {"preload": False, "resultTypes": ["violations"]}
-            for violation in self.tab.evaluate("async (options) => (await axe.run(options)).violations", options):
-                if violation["impact"] in ("serious", "critical"):
-                    for node in violation["nodes"]:
-                        fault = f"{violation['id']}: {node['html'][:200]}"
-                        self.found.setdefault(fault, []).append(f"{name}, {width} px, {scheme}")
-
-
-@pytest.fixture
-def audit(tab):
-    if not AXE.exists():
-        missing("axe-core")
-    tab.add_init_script(path=AXE)
-    return Audit(tab)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from r4_collab.routes import front_router
 from r4_collab.routes_control import control_router
 from r4_collab.service import Service
 from r4_server.access import SERVICE_TOKEN, is_open
+from r4_server.collab.dashboard.app import mount_dashboard
 from r4_server.collab.front import FrontDoor, front_keys
 from r4_server.collab.metrics import Metered, Metrics
 from r4_server.extra_models import extra_models
@@ -19,6 +20,7 @@ def mount_collab(app: FastAPI) -> Service:
     for router in (front_router(service), control_router(service)):
         app.include_router(router, dependencies=SERVICE_TOKEN)
     app.router.routes.append(GorseApi(service, is_open(settings)))
+    mount_dashboard(app, service)
     if keys := front_keys(settings):
         app.add_middleware(FrontDoor, service, keys)
     metrics = Metrics(service)
