@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 
 from r4_common.console import log
 from r4_common.settings import Settings
+from r4_embedding.bare_subjects import BARE_SUBJECTS
 from r4_embedding.encoder_int8 import FORMAT_VERSION, DamagedCopyError, Int8Runtime
 from r4_embedding.runtime import Model, ModelRuntime, Runtime
 
@@ -26,7 +27,7 @@ def fastest_on_cpu(settings: Settings) -> Model:
 def cached_copy(settings: Settings, texts: Sequence[str]) -> Runtime | None:
     """For a few queries in a process without torch: the int8 copy, if a stage has left a faithful one."""
     try:
-        copy = Int8Runtime(_folder_of(settings), only_for=texts)
+        copy = Int8Runtime(_folder_of(settings), only_for=[*texts, *BARE_SUBJECTS])
     except DamagedCopyError:
         return None
     return ModelRuntime(copy, for_queries=True) if copy.agrees_with_original() else None

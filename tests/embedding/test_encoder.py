@@ -22,6 +22,7 @@ from r4_common.records import Feedback
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
 from r4_embedding import encoder as encoding
+from r4_embedding.bare_subjects import BARE_SUBJECTS, without_bareness
 from r4_embedding.centring import centred
 from r4_embedding.encoder import MAX_TEXT_CHARACTERS, Encoder, article_text, load_encoder
 from r4_embedding.encoder_cache import cached_copy
@@ -105,7 +106,7 @@ def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(k
         load(DEFAULT_ENCODER),
         [*TEXTS, "Ｚürich ﬁords, l’été <mask>x</s>y \U0001fae8\u0378 ภาษาไทย", "\u200b"],
     )
-    assert (Encoder(cached_copy(knowledge.settings, texts)).encode(texts) == whole.encode(texts)).all()
+    assert (Encoder(cached_copy(knowledge.settings, texts)).encode(texts) == whole.encode_queries(texts)).all()
 
     titles = ["Sourdough needs a night to rise", "The telescope sees a distant galaxy", "Keeper saves two penalties"]
     pairs = enumerate(zip(titles, whole.encode(titles), strict=True))
@@ -115,6 +116,13 @@ def test_a_typed_interest_gets_the_default_encoders_own_vector_without_a_stage(k
     first = knowledge.listed(1)[0]
     assert first.article.title == titles[1]
     assert np.array_equal(load_profile(knowledge).interests[0].vector, whole.encode_queries(["Astronomie"])[0])
+
+
+def test_a_short_interest_is_not_near_a_title_for_being_short():
+    encoder = load(DEFAULT_ENCODER)
+    titles = ["Sony's smart sensor for tennis rackets", "Bolinho de parmesão", "The Science of Cycology", "Photo"]
+    wanted, *others = encoder.encode(titles) @ encoder.encode_queries(["网球"])[0]
+    assert wanted > max(others) + 0.1
 
 
 def test_with_e5_astronomy_and_sourdough_stay_two_interests_and_a_typed_one_is_a_query(home):
@@ -161,11 +169,17 @@ def test_a_model_gets_the_prefixes_that_it_asks_for(name, prompts, query, docume
     def is_encoded_with(prefix, vectors, common=common):
         return (vectors @ centred(original.model.encode([prefix + "ab"]), common).T).item() > 0.98
 
+    def is_asked_with(prefix, vectors):
+        rows = centred(original.model.encode([prefix + text for text in ("ab", *BARE_SUBJECTS)]), common)
+        return (vectors @ without_bareness(rows[:1], rows[1:]).T).item() > 0.98
+
     encoder = load(folder, R4_PLAIN_ENCODER=plain, **cache)
     assert is_encoded_with(document, encoder.encode(["ab"])) and not is_encoded_with("", encoder.encode(["ab"]))
-    assert is_encoded_with(query, encoder.encode_queries(["ab"]))
+    assert is_asked_with(query, encoder.encode_queries(["ab"])) and not is_asked_with(
+        "", encoder.encode_queries(["ab"])
+    )
     if plain == "false":
-        assert is_encoded_with(query, Encoder(cached_copy(settings_of(folder, **cache), ["ab"])).encode(["ab"]))
+        assert is_asked_with(query, Encoder(cached_copy(settings_of(folder, **cache), ["ab"])).encode(["ab"]))
     # An earlier release may have stored vectors under this name.
     named = load(folder, R4_PLAIN_ENCODER=plain, SYNC_MODEL_NAME="ours", **cache)
     assert is_encoded_with("", named.encode(["ab"]), common * 0)
