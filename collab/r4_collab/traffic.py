@@ -129,10 +129,6 @@ def summary(settings: Settings, days: int = 7, step: int = clock.DAY, counting: 
     return Traffic(total, periods, by_model, by_position, counting.converting(settings))
 
 
-def traffic(settings: Settings, days: int, step: int) -> list[Period]:
-    return summary(settings, days, step).periods
-
-
 def _periods(database: DuckDBPyConnection, start: int, end: int, step: int) -> list[Period]:
     span = {"start": start, "step": step}
     found = database.execute(f"SELECT (timestamp - $start) // $step, {_COUNTS} FROM results GROUP BY ALL", span)
