@@ -61,11 +61,11 @@ class Arrangement:
 
     def ranked(self, scores: Scores, source: str, allowed: Mask, first: int) -> Iterator[Offer]:
         """It sorts only as far as it is read, beginning with `first`."""
-        values: Floats = scores.values * allowed
+        values: Floats = scores.values
         for rule, boosted in self._boosts:
             values = np.where(boosted, values * (rule.factor or 2), values)
         done, count = 0, first
-        while len(items := best(values, count)) > done:
+        while len(items := best(values, count, allowed)) > done:
             for item in items[done:].tolist():
                 explain = partial(self._explained, scores.explain, item)
                 yield Offer(self._catalog.items[item], float(values[item]), source, explain)
@@ -79,6 +79,7 @@ class Arrangement:
                 for rule, boosted in self._boosts:
                     if number is not None and boosted[number]:
                         score *= (rule.factor or 2) ** (1 if score > 0 else -1)
+                        reason += f"; boosted by {rule.name}"
                 offers.append(Offer(item, score, source, partial(str, reason)))
         return sorted(offers, key=lambda offer: -offer.score) if self._boosts else offers
 

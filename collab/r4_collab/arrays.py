@@ -29,12 +29,13 @@ def load_array(folder: Path, name: str) -> NDArray[Any]:
         raise DamagedFileError(path, CURE) from error
 
 
-def best(scores: Floats, n: int) -> Ints:
-    """The positions of the `n` highest scores above zero. Of equals, the first."""
+def best(scores: Floats, n: int, allowed: Mask | None = None) -> Ints:
+    """The positions of the `n` highest allowed scores above zero. Of equals, the first."""
     # The n-th best of a sample is a floor for the n-th best of all, and spares most of the work.
-    sample = scores[::16]
+    sample = scores[::16] if allowed is None else scores[::16][allowed[::16]]
     floor = np.sort(sample)[-n] if 0 < n < len(sample) else 0
-    found = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+    (found,) = (scores >= floor if floor > 0 else scores > 0).nonzero()
+    found = found if allowed is None else found[allowed[found]]
     if 0 < n < len(found):
         values = scores[found]
         found = found[values >= np.partition(values, -n)[-n]]

@@ -27,6 +27,8 @@ Change: TypeAlias = Literal["merge", "replace", "delete"]
 
 FIRST_FORMAT = Place("nfs_root", "collab", ("items.json",), "original", cure=JSON.cure)
 _LEAST_TO_COMPACT = 10_000
+_MOST_NEW_AT_ONCE = 100
+"""A larger batch brings a catalogue over, and its time says nothing of the items' ages."""
 
 
 class Description(NamedTuple):
@@ -34,6 +36,7 @@ class Description(NamedTuple):
     """JSON, which takes a fraction of a dictionary's memory. None once it is deleted."""
     changed_at: int
     since: int
+    """When it was first described; 0 if that was in a large batch."""
     position: int
     """Of its latest change."""
 
@@ -47,7 +50,7 @@ class DescriptionLog(Journal):
 
     def describe(self, updates: Iterable[tuple[str, int, Facts]], change: Change = "merge") -> None:
         """Takes an id, the time at which the facts held, and the facts. The latest win; None removes a field."""
-        rows = [_row(name, change, time, facts) for name, time, facts in updates]
+        rows = _rows(list(updates), change)
         self.take_in_first_format()
         self.append(self._table(rows))
 
@@ -88,7 +91,7 @@ class ItemLog(DescriptionLog):
             with self._lock():
                 if stored := JSON.read(path):
                     items, times = stored["items"], stored["times"]
-                    self.append(self._table([_row(item, "merge", times[item], items[item]) for item in items]))
+                    self.append(self._table(_rows([(item, times[item], items[item]) for item in items], "merge")))
                     path.unlink()
 
 
@@ -152,8 +155,13 @@ class Descriptions(Mapping[str, Facts]):
         return None if afresh else before
 
 
-def _row(name: str, change: Change, time: int, facts: Facts) -> tuple[str, str, str, int, int]:
-    return name, change, json.dumps(facts, separators=(",", ":")), time, time
+def _rows(updates: list[tuple[str, int, Facts]], change: Change) -> list[tuple[str, str, str, int, int]]:
+    is_new = len(updates) <= _MOST_NEW_AT_ONCE
+    return [(name, change, _text(facts), time, time if is_new else 0) for name, time, facts in updates]
+
+
+def _text(facts: Facts) -> str:
+    return json.dumps(facts, separators=(",", ":"))
 
 
 def _changed(held: Description | None, change: Change, given: Description) -> Description:
@@ -168,8 +176,7 @@ def _changed(held: Description | None, change: Change, given: Description) -> De
                 json.loads(held.text) | facts if given.changed_at >= held.changed_at else facts | json.loads(held.text)
             )
         given = given._replace(changed_at=max(given.changed_at, held.changed_at), since=held.since)
-    kept = {field: value for field, value in facts.items() if value is not None}
-    return given._replace(text=json.dumps(kept, separators=(",", ":")))
+    return given._replace(text=_text({field: value for field, value in facts.items() if value is not None}))
 
 
 def read_descriptions(log: DescriptionLog) -> Descriptions:

@@ -52,7 +52,7 @@ class Pulse:
 
     @property
     def described(self) -> Floats:
-        """When each item was published, or else first described. Whoever reads the descriptions writes this."""
+        """When each item was published, or else first described, if that is known. The shelf writes this."""
         return self._described.values
 
     @property

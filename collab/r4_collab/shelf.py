@@ -59,6 +59,6 @@ def _read(items: Descriptions, names: Collection[str]) -> tuple[Floats, Mask]:
     dates, is_withdrawn, now = np.zeros(len(names)), np.zeros(len(names), bool), clock.now()
     for row, name in enumerate(names):
         facts = items.get(name)
-        dates[row] = min(published_at(facts or {}) or items.held[name].since, now)
+        dates[row] = min(published_at(facts or {}) or items.held[name].since, now) or np.nan
         is_withdrawn[row] = facts is None or is_hidden(facts)
     return dates, is_withdrawn

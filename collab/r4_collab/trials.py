@@ -54,8 +54,9 @@ def examples_of(
     build.pulse = pulse = Pulse(data.catalog.size)
     touches: Touches = touches_of(data if trial.is_timed else trial.past)
     sources, catalog, fed = build.sources(), build.data.catalog, 0
-    # An item that was described only after the log's end came with an import, and may have been there all along.
-    dates = np.where(pulse.described > touches.times[-1], -np.inf, pulse.described)
+    # A described item without a date may have been there all along.
+    dates = np.full(catalog.size, np.inf)
+    dates[build.shelf.numbers] = np.nan_to_num(pulse.described[build.shelf.numbers])
     for case in trial.cases:
         known = int(touches.times.searchsorted(case.moment))
         pulse.add(touches.cut(slice(fed, known)))

@@ -66,7 +66,7 @@ class TestBlend(ModelContract):
 
 class TestBlendWithoutRanker(ModelContract):
     def make(self, events, folder):
-        return current_build(built(two_crowds(16), folder))[1].model("blend")
+        return current_build(built([event._replace(timestamp=0) for event in two_crowds(24)], folder))[1].model("blend")
 
     def test_it_says_that_it_is_a_fallback(self, model):
         [first] = model.recommend(query_of("u0"), 1)

@@ -71,7 +71,8 @@ def test_the_unknown_get_a_labelled_fallback(shop):
 def test_two_users_with_two_events_each(tmp_path):
     events = [Event(user, "view", item) for user, item in ("ax", "ay", "by", "bz")]
     recommender = Recommender(built(events, tmp_path))
-    for model in ("blend", "llr", "als", "graph"):
+    assert items(recommender.recommend("a")) == ["z"]
+    for model in ("llr", "als", "graph"):
         [only] = recommender.recommend("a", model=model)
         assert (only.item, only.source) == ("z", "fallback:popular")
         assert "too little data" in only.reason

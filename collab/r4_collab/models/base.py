@@ -74,5 +74,5 @@ class ScoringModel(ABC):
     def choose(self, scores: Scores, allowed: Mask, n: int) -> list[Recommendation]:
         return [
             Recommendation(self.catalog.items[item], float(scores.values[item]), self.source, scores.explain(item))
-            for item in best(scores.values * allowed, n).tolist()
+            for item in best(scores.values, n, allowed).tolist()
         ]

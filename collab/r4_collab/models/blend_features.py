@@ -17,7 +17,6 @@ from r4_collab.models.content import Content
 from r4_collab.models.llr import LINKS_PER_ITEM, Llr
 from r4_collab.models.vav import Vav
 from r4_collab.pulse import Pulse
-from r4_common.clock import DAY
 
 MODELS_USED = {
     "llr": 50,
@@ -36,11 +35,12 @@ MODELS_USED = {
     "trending:30d": 10,
 }
 """How many candidates each brings."""
+_TRENDS = {f"trending:{scale}": scale for scale in HALF_LIVES}
 _OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40}
 _SHORT_MEMORY = 4
 _AGAINST_POPULARITY = ("llr", "als", "vav", "recent als", "recent vav", "followed")
 _COMPARABLE_BETWEEN_USERS = ("als", "history", "recent als", "followed", "content", "closeness", "segment")
-_NEVER = 1e10
+NEVER = 1e10
 _FACTS = ("users", "choosers", "choosers per user", "events per user", "mean score", "users' activity")
 
 
@@ -77,7 +77,8 @@ class Candidates:
 
 class Sources:
     def __init__(self, model: Callable[[str], ScoringModel], pulse: Pulse, folder: Path) -> None:
-        self._models, self.pulse = {name: model(name) for name in MODELS_USED}, pulse
+        self._models = {name: model(name) for name in MODELS_USED if name not in _TRENDS}
+        self.pulse = pulse
         llr, als, vav, content = (self._models[name] for name in ("llr", "als", "vav", "content"))
         assert isinstance(llr, Llr) and isinstance(als, Als) and isinstance(vav, Vav) and isinstance(content, Content)
         self.llr, self.als, self.vav, self.content, self.catalog = llr, als, vav, content, llr.catalog
@@ -86,6 +87,8 @@ class Sources:
     def candidates(self, history: History, allowed: Mask, every: bool = False) -> Candidates:
         size = self.catalog.size
         scores = {name: model.score(history, allowed) for name, model in self._models.items()}
+        # The heat is a logarithm, which is turned into a count only for the candidates.
+        scores |= {name: Scores(self.pulse.heat(scale), lambda _: "trending") for name, scale in _TRENDS.items()}
         likeness, touches = covisits.taste(self.pulse, *history.distinct(history.recency(100)), size)
         lately = history.distinct(history.recency(1), history.ages < 6)
         scores["covisits"] = Scores(likeness, lambda _: "lately chosen by users like you")
@@ -94,10 +97,11 @@ class Sources:
             sum_by(history.items, history.recency(16), size), lambda _: "you came across it before"
         )
         counts = {} if every else MODELS_USED | _OTHER_SOURCES
-        chosen = [best(scores[name].values * allowed, n) for name, n in counts.items()]
+        chosen = [best(scores[name].values, n, allowed) for name, n in counts.items()]
         items = np.unique(np.concatenate(chosen)) if chosen else np.flatnonzero(allowed)
 
         signals = {name: found.values[items] for name, found in scores.items()} | self._other_memories(history, items)
+        signals |= {name: np.exp2(signals[name] - signals[name].max(initial=0)) for name in _TRENDS}
         features = {name: values / (float(values.max(initial=0)) or 1) for name, values in signals.items()}
         features |= dict(zip(_FACTS, self._facts[np.minimum(items, len(self._facts) - 1)].T, strict=True))
         features |= self._now(history, items) | own_acts(history, items, self.llr)
@@ -122,12 +126,11 @@ class Sources:
         }
 
     def _now(self, history: History, items: Ints) -> dict[str, Floats]:
-        pulse, latest_visit = self.pulse, history.times[-1] if len(history.times) else -_NEVER
+        pulse, latest_visit = self.pulse, history.times[-1] if len(history.times) else -NEVER
         first, last, described = pulse.first[items], pulse.last[items], pulse.described[items]
         counts = {scale: pulse.counts(scale, items) for scale in HALF_LIVES}
         shares = {f"share {scale}": count / max(pulse.total(scale), 1e-9) for scale, count in counts.items()}
-        # A description from long after the newest event belongs to an import, and says nothing of the item's age.
-        described = np.where(np.isnan(first) & (described < pulse.now + DAY), np.minimum(described, pulse.now), np.nan)
+        described = np.where(np.isnan(first), np.minimum(described, pulse.now), np.nan)
         return shares | {
             "count 1h": counts["1h"],
             "count 1d": counts["1d"],
@@ -135,16 +138,16 @@ class Sources:
             "rise 10m": (counts["10m"] + 1e-3) / (counts["1h"] + 1e-2),
             "rise 1h": (counts["1h"] + 1e-3) / (counts["1d"] + 1e-2),
             "rise 1d": (counts["1d"] + 1e-3) / (counts["30d"] + 1e-2),
-            "since first event": np.fmin(pulse.now - first, _NEVER),
-            "since last event": np.fmin(pulse.now - last, _NEVER),
-            "since description": np.fmin(pulse.now - described, _NEVER),
-            "age at last visit": np.fmin(latest_visit - first, _NEVER),
+            "since first event": np.fmin(pulse.now - first, NEVER),
+            "since last event": np.fmin(pulse.now - last, NEVER),
+            "since description": np.fmin(pulse.now - described, NEVER),
+            "age at last visit": np.fmin(latest_visit - first, NEVER),
         }
 
     def _habits(self, history: History) -> dict[str, float]:
         if not len(history.items):
             return dict.fromkeys(("events", "occasions", "primary share", "span", "mainstream"), 0.0) | {
-                "away": _NEVER,
+                "away": NEVER,
                 "usual age": np.nan,
             }
         ages = np.log(np.fmax(history.times - self.pulse.first[history.items], 0) + 600)

@@ -1,6 +1,7 @@
 """Fits the blend's ranker, and lets it answer only if it beats every simpler model on later visits."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,19 @@ from r4_collab.arrays import Floats, offsets_of
 from r4_collab.holdout import discounts
 from r4_collab.models.blend_examples import Example
 from r4_collab.models.blend_features import MODELS_USED
-from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights, signals
+from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights, is_cold, shortlist, signals
 from r4_collab.verdict import Verdict
 
-FEWEST_EXAMPLES = 100
+FEWEST_EXAMPLES = 30
+_FEWEST_FOR_TREES = 100
+_GAINS = discounts(10)
 _SHARE_JUDGED = 0.3
 _PULL_TO_DEFAULTS = 1.0
-_MOST_ROUNDS = 150
-_EXAMPLES_PER_ROUND = 12
+_MOST_ROUNDS = 120
+_EXAMPLES_PER_ROUND = 10
 _PARAMETERS = {
     "objective": "lambdarank",
-    "learning_rate": 0.05,
+    "learning_rate": 0.07,
     "num_leaves": 15,
     "min_data_in_leaf": 100,
     "lambda_l2": 10,
@@ -32,7 +35,7 @@ _PARAMETERS = {
     "num_threads": 1,
     "verbosity": -1,
 }
-_ONLY_RAISING = ("content", "closeness", "raw content", "raw closeness")
+_NEVER_IGNORED = ("content", "closeness")
 """These alone order the items without events, of which the examples may say nothing."""
 
 
@@ -43,45 +46,60 @@ def train_blend(examples: Sequence[Example | None], folder: Path) -> tuple[str, 
         note = f"a fixed formula: a ranker needs {FEWEST_EXAMPLES} later visits to learn from, and has {len(usable)}"
         return note, Verdict("blend", {}, 0)
     cut = round(len(examples) * (1 - _SHARE_JUDGED))
-    judged = judge(fit_ranker([example for example in examples[:cut] if example]), examples[cut:])
+    earlier = fit_ranker([example for example in examples[:cut] if example])
     fit_ranker(usable).save(folder)
-    rival = max(MODELS_USED, key=judged.__getitem__)
-    visits = len(examples) - cut
-    figures = f"nDCG@10 on the latest {visits:,} visits is {judged['blend']:.3f}, {rival}'s {judged[rival]:.3f}"
-    verdict = Verdict(rival if judged[rival] > judged["blend"] else "blend", judged, visits)
-    if verdict.serves != "blend":
-        return f"lost to {rival}, which answers by default instead: {figures}", verdict
-    return f"a ranker trained on {len(usable):,} visits; {figures}", verdict
+    gains = {name: np.array([_ndcg(it, name) for it in examples]) for name in MODELS_USED}
+    blend = np.array([_ndcg(example, earlier) for example in examples[cut:]])
+    judged = {"blend": float(blend.mean())} | {name: float(own[cut:].mean()) for name, own in gains.items()}
+    rival = max(_rivals(gains, blend), key=judged.__getitem__)
+    figures = f"nDCG@10 on the latest {len(blend):,} visits is {judged['blend']:.3f}, {rival}'s {judged[rival]:.3f}"
+    if judged[rival] > judged["blend"]:
+        return f"lost to {rival}, which answers by default instead: {figures}", Verdict(rival, judged, len(blend))
+    return f"a ranker trained on {len(usable):,} visits; {figures}", Verdict("blend", judged, len(blend))
 
 
-def judge(ranker: Ranker, examples: Sequence[Example | None]) -> dict[str, float]:
+def _rivals(gains: dict[str, Floats], blend: Floats) -> list[str]:
+    """The best simple model over all visits, and any that is clearly ahead of the blend on the latest.
+
+    On few visits, one of a dozen models would otherwise always win by luck.
+    """
+    leads = {name: own[-len(blend) :] - blend for name, own in gains.items()}
+    clear = [name for name, lead in leads.items() if lead.mean() > 2 * lead.std() / len(lead) ** 0.5]
+    return [max(gains, key=lambda name: gains[name].mean()), *clear]
+
+
+def _ndcg(example: Example | None, by: str | Ranker) -> float:
     """Each model's ten best are among the candidates, so its list can be told from its feature."""
-    totals, gains = dict.fromkeys(["blend", *MODELS_USED], 0.0), discounts(10)
-    for example in filter(None, examples):
-        features = dict(zip(example.names, example.features, strict=True))
-        for name, scores in (
-            {name: features[name] for name in MODELS_USED} | {"blend": ranker.margins(features)}
-        ).items():
-            # As in a real list, popular items fill the places for which a model has nothing.
-            top = np.lexsort((-features["popular"], -(scores if name == "blend" else np.maximum(scores, 0))))[:10]
-            totals[name] += gains[: len(top)] @ example.chosen[top] / gains[: example.wanted].sum()
-    return {name: round(total / len(examples), 5) for name, total in totals.items()}
+    if example is None:
+        return 0
+    rows = example.features
+    if isinstance(by, Ranker):
+        scores = by.margins(dict(zip(example.names, rows, strict=True)))
+    else:
+        scores = np.maximum(rows[example.names.index(by)], 0)
+    # As in a real list, popular items fill the places for which a model has nothing.
+    top = np.lexsort((-rows[example.names.index("popular")], -scores))[: len(_GAINS)]
+    return float(_GAINS[: len(top)] @ example.chosen[top] / _GAINS[: example.wanted].sum())
 
 
 def fit_ranker(examples: Sequence[Example]) -> Ranker:
     if not examples:
         return Ranker(default_weights())
-    names, features = examples[0].names, np.concatenate([example.features for example in examples], axis=1)
+    features = np.concatenate([example.features for example in examples], axis=1)
+    named = dict(zip(examples[0].names, features, strict=True))
     chosen, sizes = np.concatenate([it.chosen for it in examples]), [len(it.chosen) for it in examples]
-    inputs = signals(dict(zip(names, features, strict=True))).astype(np.float32)
+    inputs = signals(named).astype(np.float32)
     weights = _fit_weights(inputs, chosen.astype(np.float32), sizes)
-    if not (rounds := min(len(examples) // _EXAMPLES_PER_ROUND, _MOST_ROUNDS)):
+    margins, bounds = weights @ inputs, pairwise(offsets_of(np.array(sizes)))
+    groups = [rows for start, end in bounds if chosen[rows := start + shortlist(margins[start:end])].any()]
+    if len(groups) < _FEWEST_FOR_TREES:
         return Ranker(weights)
     import lightgbm
 
-    rows = lightgbm.Dataset(features.T, chosen, group=sizes, init_score=weights @ inputs)
-    constraints = [int(name in _ONLY_RAISING) for name in names]
-    return Ranker(weights, lightgbm.train(_PARAMETERS | {"monotone_constraints": constraints}, rows, rounds))
+    rows = np.concatenate(groups)
+    data = lightgbm.Dataset(features.T[rows], chosen[rows], group=list(map(len, groups)), init_score=margins[rows])
+    trees = lightgbm.train(_PARAMETERS, data, min(len(groups) // _EXAMPLES_PER_ROUND, _MOST_ROUNDS))
+    return Ranker(weights, trees, bool((is_cold(named) & chosen)[rows].sum() >= _FEWEST_FOR_TREES))
 
 
 def _fit_weights(inputs: Floats, chosen: Floats, sizes: Sequence[int]) -> Floats:
@@ -99,6 +117,6 @@ def _fit_weights(inputs: Floats, chosen: Floats, sizes: Sequence[int]) -> Floats
         value = np.log(totals).sum(dtype=float) - (targets * margins).sum(dtype=float) + pull @ (weights - defaults) / 2
         return value, inputs @ (powers / np.repeat(totals, sizes) - targets) + pull
 
-    bounds = [(weight / 4 if name in _ONLY_RAISING else 0, None) for name, weight in DEFAULT_WEIGHTS.items()]
+    bounds = [(weight / 4 if name in _NEVER_IGNORED else 0, None) for name, weight in DEFAULT_WEIGHTS.items()]
     bounds += [(0, None)] * len(DEFAULT_WEIGHTS)
     return np.asarray(minimize(loss, defaults, jac=True, bounds=bounds, options={"maxiter": 40}).x)

@@ -8,6 +8,8 @@ from r4_collab.models.base import Scores, ScoringModel
 from r4_collab.pulse import Pulse
 from r4_common.clock import HOUR
 
+_FAINT = 1e-10
+
 
 class Latest(ScoringModel):
     source = "latest"
@@ -20,6 +22,7 @@ class Latest(ScoringModel):
 
     def likeness(self, item: int) -> Scores:
         # Within one second, the item that came last is the newest.
-        born = self._pulse.born + np.linspace(0, 0.5, self.catalog.size)
-        values = 1 / (1 + (np.fmax.reduce(born, initial=0) - born) / HOUR)
-        return Scores(np.fmax(values, 0), lambda _: "new")
+        ages = self._pulse.now - self._pulse.born - np.linspace(0, 0.5, self.catalog.size)
+        # Those described after the newest event are all of age zero, but keep their order.
+        values = 1 / (1 + np.maximum(ages / HOUR, ages * _FAINT))
+        return Scores(np.fmax(values, _FAINT), lambda item: "not yet chosen" if np.isnan(ages[item]) else "new")

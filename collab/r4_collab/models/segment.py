@@ -1,6 +1,7 @@
 """What users with the same attributes chose, such as those of one country or plan."""
 
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +36,14 @@ def fit(training: Training, folder: Path) -> str:
         later = 1 - np.sort(chosen.times).searchsorted(chosen.times, "right") / len(chosen)
         choices = csr_array((0.5 ** (later / _MEMORY), (chosen.users, chosen.items)), (len(ids), data.catalog.size))
         shares = choices.sum(axis=0) / choices.sum()
-        for row in members @ choices:
+        counted = members @ choices
+        for start, end in pairwise(counted.indptr):
+            items, counts = counted.indices[start:end], counted.data[start:end]
             # Positive where the segment chose an item more than all users did, and larger the surer that is.
-            expected = row.data.sum() * shares[row.coords[-1]]
-            surprise = (row.data - expected) / np.sqrt(expected + 1)
+            expected = counts.sum() * shares[items]
+            surprise = (counts - expected) / np.sqrt(expected + 1)
             kept = best(surprise, _ITEMS_PER_SEGMENT)
-            targets.append(row.coords[-1][kept])
+            targets.append(items[kept])
             strengths.append(surprise[kept])
     offsets = offsets_of(np.array(list(map(len, targets[1:])), np.int64))
     Links(offsets, np.concatenate(targets), np.concatenate(strengths)).save(folder)
