@@ -27,7 +27,7 @@ def measure(options: Options) -> Iterator[Figure]:
             ours.seconds < 300 and ours.peak_megabytes < 4096 if events == large else None,
         )
         if events == small:
-            yield Figure(f"collab: build all six models, {events:,} events", _cost(timed(build, home)))
+            yield Figure(f"collab: build all models, {events:,} events", _cost(timed(build, home)))
         for model in ("llr", "vav") if events == large else ("blend", "llr", "als", "graph"):
             median, slowest = map(float, timed([*_SELF, "ask", model], home).output.split())
             work = f"collab: one recommendation over HTTP, {model}, {events:,} events"

@@ -1,7 +1,7 @@
 """Answers from the latest build, with events, descriptions and rules as they are at that moment."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
@@ -9,17 +9,16 @@ from itertools import islice
 import numpy as np
 
 from r4_collab.answering import make_query
-from r4_collab.arranging import Arrangement, Offer
+from r4_collab.arranging import Arrangement, Lister, Offer
 from r4_collab.arrays import Mask
 from r4_collab.build import NoBuildError
-from r4_collab.catalog import History
 from r4_collab.encoding import Encoding
+from r4_collab.fallbacks import filled
 from r4_collab.following import Follower
-from r4_collab.histories import Past
 from r4_collab.live import Live
 from r4_collab.metadata import Facts
 from r4_collab.model import MODEL_NAMES, Event, ExtraModels, Query, Recommendation
-from r4_collab.models.base import Scores, ScoringModel
+from r4_collab.models.base import Scores
 from r4_collab.models.graph import Graph
 from r4_collab.models.vav import Vav
 from r4_collab.rules import in_force, rule_file
@@ -28,12 +27,9 @@ from r4_common import clock
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
 
-_FALLBACKS = ("segment", "popular", "content", "trending", "latest")
 _ENCODED_AT_ONCE = 32
 _SPARE = 100
 """How many more results a model from outside is asked for, where some may be dropped or moved."""
-
-_Offers = Callable[[Mask], Iterable[Offer]]
 
 
 class Recommender:
@@ -92,20 +88,22 @@ class Recommender:
                 returning = frozenset(catalog.items[item] for item in past.items[allowed[past.items]].tolist())
                 query = Query(user, query.history, query.exclude - returning, query.among)
                 found = self._extra[name]().recommend(query, self._depth(live, offset + n))
-                offers: _Offers = partial(arrangement.reranked, found)
+                offers: Lister = partial(arrangement.reranked, found)
             else:
-                found, offers = [], self._offers(live, name, arrangement, seen, allowed, user, past, offset + n)
+                found, chosen = [], live.build.model(name)
+                allowed[chosen.barred(user, past.items)] = False
+                offers = partial(arrangement.ranked, chosen.score(seen, allowed), chosen.source, first=offset + n)
             if not (found or catalog.size):
                 raise NoBuildError
 
             def cause(has_offered: bool) -> str:
-                if not (name in self._extra or live.build.is_built) and model is None:
+                if model is None and not live.build.is_built:
                     return "no models are built yet"
                 if not past.is_known:
                     return "no history was given" if user is None else "the user is unknown"
                 return f"{name} has {'nothing more for' if has_offered else 'too little data on'} this history"
 
-            lister = partial(_filled, live, arrangement, offers, seen, cause, offset + n)
+            lister = partial(filled, live, arrangement, offers, seen, cause, offset + n)
             return arrangement.page(lister, allowed, n, offset)
 
     def similar(
@@ -127,7 +125,7 @@ class Recommender:
             if name in self._extra:
                 query = Query(exclude=frozenset(exclude), among=self._among(live, where))
                 found = self._extra[name]().similar(item, query, self._depth(live, offset + n))
-                offers: _Offers = partial(arrangement.reranked, found)
+                offers: Lister = partial(arrangement.reranked, found)
             elif not live.catalog.size:
                 raise NoBuildError
             else:
@@ -137,7 +135,7 @@ class Recommender:
             if next(iter(offers(allowed)), None) is None:
                 cause = "the item is unknown" if number is None else f"{name} has no neighbours to offer"
                 nobody = live.histories.past(None).latest(())
-                offers = partial(_filled, live, arrangement, offers, nobody, lambda _: cause, offset + n)
+                offers = partial(filled, live, arrangement, offers, nobody, lambda _: cause, offset + n)
             return arrangement.page(offers, allowed, n, offset, pins=False)
 
     def rerank(
@@ -161,7 +159,7 @@ class Recommender:
             if name in self._extra:
                 events = [*(live.histories.of(user) if user is not None else ()), *history]
                 query = Query(user, make_query(user, events, None).history, among=frozenset(items))
-                offers: _Offers = partial(arrangement.reranked, self._extra[name]().recommend(query, len(items)))
+                offers: Lister = partial(arrangement.reranked, self._extra[name]().recommend(query, len(items)))
             else:
                 chosen = live.build.model(name)
                 seen = live.histories.past(user, history).latest(self._attributes(user, attributes))
@@ -228,21 +226,6 @@ class Recommender:
             raise R4Error(f"There is no model {model!r}. Choose from {', '.join([*MODEL_NAMES, *self._extra])}.")
         return model or live.build.verdict.serves
 
-    def _offers(
-        self,
-        live: Live,
-        name: str,
-        arrangement: Arrangement,
-        seen: History,
-        allowed: Mask,
-        user: str | None,
-        past: Past,
-        first: int,
-    ) -> _Offers:
-        chosen: ScoringModel = live.build.model(name)
-        allowed[chosen.barred(user, past.items)] = False
-        return partial(arrangement.ranked, chosen.score(seen, allowed), chosen.source, first=first)
-
     def _arrangement(self, live: Live, on_trial: Sequence[str] = ()) -> Arrangement:
         return Arrangement(live, in_force(list(self._rules.all().values()), clock.now(), on_trial), clock.now())
 
@@ -267,31 +250,3 @@ class Recommender:
 
     def _depth(self, live: Live, wanted: int) -> int:
         return wanted + (_SPARE if self._rules.all() or live.build.shelf.withdrawn else 0)
-
-
-def _filled(
-    live: Live,
-    arrangement: Arrangement,
-    offers: _Offers,
-    seen: History,
-    cause: Callable[[bool], str],
-    first: int,
-    allowed: Mask,
-) -> Iterator[Offer]:
-    """The offers, and then those of the fallbacks, with score 0 so that the list stays in order."""
-    offered = []
-    for offer in offers(allowed):
-        offered.append(offer.item)
-        yield offer
-    why, left = cause(bool(offered)), allowed & live.catalog.offerable & ~live.catalog.mask(offered)
-    for name in _FALLBACKS:
-        if left.any() and live.build.has(name):
-            scores = live.build.model(name).score(seen, left)
-            for offer in arrangement.ranked(scores, f"fallback:{name}", left, first):
-                reason = partial(_with_cause, (lambda: "popular") if name == "popular" else offer.explain, why)
-                yield offer._replace(score=0.0, explain=reason)
-            left = left & ~(scores.values > 0)
-
-
-def _with_cause(explain: Callable[[], str], cause: str) -> str:
-    return f"{explain()}; {cause}"

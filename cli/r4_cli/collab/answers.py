@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from r4_cli import session
+from r4_collab.build_files import pointer_path
 from r4_collab.model import MODEL_NAMES, Recommendation
-from r4_common.console import progress
+from r4_common.console import log, progress
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
 from r4_server.extra_models import extra_models
@@ -113,6 +114,8 @@ def _recommender(model: str | None, solr: str | None) -> tuple["Recommender", st
     from r4_collab.recommender import Recommender
 
     settings = Settings.from_environment()
+    if not (model or solr or pointer_path(settings).exists()):
+        log.warning("No models are built yet, so this goes by what is trending or described. Run `r4 collab build`.")
     if not solr:
         return Recommender(settings, extra_models(settings)), model
     if model not in (None, "llr"):

@@ -17,6 +17,8 @@ from r4_common.console import progress
 _MEMORY = 100
 _WORDS_BESIDE_VECTORS = 0.4
 _MOST_COMPARED = 100
+_MOST_READ_AT_ONCE = 50_000
+"""Requests wait meanwhile, so the rest of a larger import is left to the next build."""
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -57,7 +59,7 @@ class Content(ScoringModel):
 
     def catch_up(self) -> None:
         if self._changed:
-            changed, self._changed = list(self._changed), {}
+            changed, self._changed = list(self._changed)[-_MOST_READ_AT_ONCE:], {}
             self._words.put(np.array(changed), (terms_of(self._facts(item)) for item in changed))
             if self.vectors:
                 for item in changed:
