@@ -96,6 +96,8 @@ FROM light AS collab
 RUN pip install "$(ls /needs/*.whl)[collab]"
 COPY --from=code /code/ /
 USER 1000:1000
+# For `r4 collab serve --host 0.0.0.0`.
+EXPOSE 3010
 CMD ["r4", "collab", "update"]
 
 FROM light AS stream

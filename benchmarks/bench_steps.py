@@ -22,7 +22,9 @@ _SHOWN_PER_VISIT = 20
 def measure(options: Options) -> Iterator[Figure]:
     feeds, articles, visits, events = (5, 60, 2, 2_000) if options.quick else (300, 4_000, 100, 200_000)
     peaks: dict[str, float] = {}
-    with open_newsroom(feeds) as newsroom, live_server(options.scratch) as variables:
+    # Or the server would build before the step does.
+    idle = {"R4_COLLAB_REBUILD_SECONDS": "0"}
+    with open_newsroom(feeds) as newsroom, live_server(options.scratch, idle) as variables:
         (server,) = memory.children(Path("/proc/self"))
         variables["R4_ENCODER_CACHE"] = str(options.scratch / "encoders")
         knowledge = connect(Settings.from_environment(variables))

@@ -94,7 +94,8 @@ server:
   podAnnotations: {}
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 2Gi}
+    # It leaves room for a collaborative build, unless env.R4_COLLAB_REBUILD_SECONDS is 0.
+    limits: {memory: 4Gi}
 
 ingress:
   enabled: false

@@ -65,8 +65,8 @@ def explain_errors(app: FastAPI, hide_faults: bool = False) -> None:
     """`hide_faults` keeps the server's paths from callers who are the public."""
     for kind in _EXPLAINED:
         app.add_exception_handler(kind, _explain)
-    for kind in (OSError, DamagedFileError, NewerFormatError) if hide_faults else ():
-        app.add_exception_handler(kind, _apologise)
+    for fault in (OSError, DamagedFileError, NewerFormatError) if hide_faults else ():
+        app.add_exception_handler(fault, _apologise)
 
 
 def _apologise(_: Request, error: Exception) -> Response:

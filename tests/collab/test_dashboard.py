@@ -67,6 +67,12 @@ def test_a_session_holds_on_every_server_with_the_same_token(client, settings, t
     assert other.get("rules").status_code == status
 
 
+def test_a_session_from_a_time_of_open_access_ends_with_it(client, settings):
+    opened = replace(settings, token=TOKEN, environment={"R4_OPEN_ACCESS": "true"})
+    cookies = TestClient(collab_app(opened), client.base_url).get("rules").cookies
+    assert cookies and TestClient(client.app, client.base_url, cookies=cookies).get("rules").status_code == 401
+
+
 def test_forms_from_other_sites_and_ways_out_are_refused(client):
     csrf = csrf_of(client)
     for form in FORMS:

@@ -165,6 +165,7 @@ def test_metrics(client):
     client.get("/collab/similar?item=ipad&model=vav", headers=FRONT)
     client.get("/collab/similar?item=ipad&model=vav", headers=OWNER)
     client.get("/collab/similar?item=ipad&model=typed", headers=OWNER)
+    client.get("/api/item/typed", headers={"X-API-Key": "secret"})
     client.request("TYPED", "/collab/typed")
     client.post("/collab/events", json=[{"user": "u8", "item": "ipad"}] * 3, headers=FRONT)
     after = scraped()
@@ -173,6 +174,7 @@ def test_metrics(client):
         ("requests_total", "GET", "/collab/similar", "400"): 1,
         ("request_seconds_count", "GET", "/collab/similar"): 3,
         ("list_seconds_count", "similar", "vav"): 2,
+        ("requests_total", "GET", "/api/item/{item}", "404"): 1,
         ("events_total",): 3,
         ("newer_events",): 3,
     }

@@ -32,6 +32,12 @@ def enter(tab, text=""):
         tab.keyboard.press("Enter")
 
 
+def sign_in(tab):
+    # Autofocus comes a moment after the page has loaded.
+    expect(tab.get_by_label("The service token")).to_be_focused()
+    enter(tab, TOKEN)
+
+
 def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(shop, tab, audit, monkeypatch):
     rendered, page = set(), Visit.page
     monkeypatch.setattr(Visit, "page", lambda visit, name, *a, **k: rendered.add(name) or page(visit, name, *a, **k))
@@ -44,7 +50,7 @@ def test_no_page_has_a_serious_fault_or_is_wider_than_a_phone(shop, tab, audit, 
 
     check("nowhere")
     check("rules")
-    enter(tab, TOKEN)
+    sign_in(tab)
     for path in ("", "builds", "users", f"users?user={quote(ODD_USER)}", "items", f"items?item={quote(ODD_ITEM)}"):
         check(path)
     for path in ("rules", "rules/new?kind=limit", "experiments", "experiments?name=first", "experiments/new"):
@@ -66,7 +72,7 @@ def test_a_rule_and_an_experiment_by_keyboard_and_with_back(shop, tab):
         enter(tab)
 
     tab.goto(f"{origin}/dashboard/items?item=ipad")
-    enter(tab, TOKEN)
+    sign_in(tab)
     press("link", "Boost…")
     tab.locator("#where").fill("no sign")
     tab.get_by_label("On trial").press("Space")

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from http import HTTPMethod
 
+from fastapi.routing import APIRoute
 from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -63,7 +64,8 @@ class Metered:
         finally:
             # No label is a caller's own text, or a stranger could make series without end.
             method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-            route = getattr(scope.get("route"), "path", "") or "other"
+            pattern = scope["route"].path if isinstance(scope.get("route"), APIRoute) else ""
+            route = scope.get("root_path", "") + pattern if pattern else "other"
             self._metrics.count_request(method, route, status, time.perf_counter() - began)
 
 

@@ -112,7 +112,8 @@ class Visit:
         return self.go_to(target, str(error or ""), is_problem=True)
 
     def _signed(self, text: str) -> str:
-        key = f"dashboard {self.settings.token or ''}".encode(errors="replace")
+        # What R4_OPEN_ACCESS hands to everyone must not outlast it.
+        key = f"dashboard {'' if is_open(self.settings) else self.settings.token}".encode(errors="replace")
         return hmac.new(key, text.encode(errors="replace"), "sha256").hexdigest()
 
     def _with_session(self, response: Response) -> Response:
