@@ -44,7 +44,10 @@ def update(settings: Settings, activity: Sequence[Activity] | None, force: bool 
         is_crowd = len({event.user for event in events}) > LEAST_READERS
         if activity is not None and not is_crowd:
             neighbours_path(settings).unlink(missing_ok=True)
-        yield _rebuild(settings, log, is_crowd, force)
+        # Before the last options are read, or a build by hand could be replaced by one with the options before it.
+        with locked(settings, "build"):
+            rebuilt = _rebuild(settings, log, is_crowd, force)
+        yield rebuilt
         if current_manifest(settings):
             yield from _publish_neighbours(settings, events) if is_crowd else ()
             yield from _publish_to_redis(settings)

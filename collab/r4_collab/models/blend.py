@@ -1,6 +1,6 @@
 """One ranker over the candidates and scores of all other models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,9 @@ from r4_collab.models.base import Scores, ScoringModel, Training
 from r4_collab.models.blend_features import Candidates, Sources, save_item_facts
 from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights, signals
 
-_IMPERSONAL = ("popular", "latest", "trending")
+_TELLING = {"popular": 0.5, "trending": 0.5, "latest": 0.3}
+"""A reason from the user's own history says more than these do."""
+_CLEARLY_ALIKE = 1.2
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -43,22 +45,26 @@ class Blend(ScoringModel):
     def _ranked(self, found: Candidates) -> Scores:
         margins = self._ranker.margins(found.features)
         odds = np.exp(margins - margins.max(initial=-np.inf))
-        parts = (
-            (self._ranker.weights[:, None] * signals(found.features)).reshape(2, len(DEFAULT_WEIGHTS), -1).sum(axis=0)
+        return Scores(
+            sum_by(found.items, odds / max(odds.sum(), 1), self.catalog.size), _explainer(found, self._ranker)
         )
 
-        def explain(item: int) -> str:
-            slot, names = found.items.searchsorted(item), list(DEFAULT_WEIGHTS)
-            # A reason from the user's own history says more than popularity does, so it is preferred.
-            said = {
-                name: (part + found.features[name][slot] / 100) / (2 if name.startswith(_IMPERSONAL) else 1)
-                for name, part in zip(names, parts[:, slot].tolist(), strict=True)
-                if name in found.scores
-            }
-            name = max(said, key=said.__getitem__)
-            return f"{found.scores[name].explain(item)} ({name.partition(':')[0]})"
 
-        return Scores(sum_by(found.items, odds / max(odds.sum(), 1), self.catalog.size), explain)
+def _explainer(found: Candidates, ranker: Ranker) -> Callable[[int], str]:
+    """Names the source that adds most to an item's weighted sum."""
+    names = list(DEFAULT_WEIGHTS)
+    # The small addition lets a source speak that knows the item, where none with a weight does.
+    parts = (ranker.weights[:, None] + 0.01) * signals(found.features)
+    parts = (parts[: len(names)] + parts[len(names) :]) * [[_TELLING.get(name.partition(":")[0], 1)] for name in names]
+    parts[[name not in found.scores for name in names]] = -1
+    # Any popular item has many users like this one. Only more than its share of them is a reason.
+    parts[names.index("covisits")] *= found.features["covisits per user"] > _CLEARLY_ALIKE
+
+    def explain(item: int) -> str:
+        name = names[int(parts[:, found.items.searchsorted(item)].argmax())]
+        return f"{found.scores[name].explain(item)} ({name.partition(':')[0]})"
+
+    return explain
 
 
 def averaged(scores: Sequence[Scores], allowed: Mask) -> Scores:

@@ -6,7 +6,7 @@ from r4_collab.arrays import Mask
 from r4_collab.catalog import Catalog, History
 from r4_collab.models.base import Scores, ScoringModel
 from r4_collab.pulse import Pulse
-from r4_common.clock import HOUR
+from r4_common.clock import DAY, HOUR
 
 _FAINT = 1e-10
 
@@ -25,4 +25,12 @@ class Latest(ScoringModel):
         ages = self._pulse.now - self._pulse.born - np.linspace(0, 0.5, self.catalog.size)
         # Those described after the newest event are all of age zero, but keep their order.
         values = 1 / (1 + np.maximum(ages / HOUR, ages * _FAINT))
-        return Scores(np.fmax(values, _FAINT), lambda item: "not yet chosen" if np.isnan(ages[item]) else "new")
+        return Scores(np.fmax(values, _FAINT), lambda item: _how_new(float(ages[item])))
+
+
+def _how_new(age: float) -> str:
+    if np.isnan(age):
+        return "not yet chosen by anyone"
+    if age < HOUR:
+        return "new"
+    return f"{age / HOUR:.0f} h old" if age < 2 * DAY else f"{age / DAY:,.0f} days old"
