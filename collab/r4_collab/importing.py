@@ -1,6 +1,7 @@
 """Users' files into the event log and the items' metadata."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from r4_collab.descriptions import DescriptionLog, ItemLog, UserLog, update_meta
 from r4_collab.events import Table
 from r4_collab.log import EventLog
 from r4_collab.metadata import Facts
+from r4_collab.model import MAX_ID_LENGTH
 from r4_collab.parsing import github, naming, read_file, read_table
 from r4_collab.parsing.columns import as_text, find_item_column, find_user_column, index_of
 from r4_collab.parsing.exporters import is_metarank, of_kind
@@ -26,6 +28,8 @@ from r4_collab.read_options import ReadOptions, Rejected
 from r4_common import clock
 from r4_common.console import progress
 from r4_common.settings import Settings
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass
@@ -100,7 +104,9 @@ def read_items(file: File, options: ReadOptions, imported: Imported, role: str =
         imported.notes = list(dict.fromkeys([*imported.notes, f"{role} from column {table.column_names[index]!r}"]))
         imported.warnings += twin_ids(as_text(table.column(index)), role)
         for item, facts in _described(table, index):
-            if item:
+            if len(item) > MAX_ID_LENGTH or _CONTROL.search(item):
+                own.add("with an id that is too long or holds a control character", repr(item[:100]))
+            elif item:
                 rows.append((item, named_fields(facts.get("fields")) if from_metarank else facts))
             elif any(facts.values()):
                 own.add("without an item" if role == "item" else "without a user", json.dumps(facts))

@@ -74,7 +74,8 @@ def test_items_are_read_paged_and_deleted(client, collab):
 
 
 def test_users_attributes_are_imported_read_and_erased(client, collab, write, settings):
-    assert collab("import-users", write("ID;Country\nada-lovelace;uk\nbo;dk\n")).out.startswith("2 users described")
+    imported = collab("import-users", write("ID;Country\nada-lovelace;uk\nbo;dk\n\x1b[32mcy;se\n"))
+    assert imported.out == "2 users described, 1 rows rejected\n"
     data(client.post("/collab/users", json=[{"user": "ada-lovelace", "attributes": {"plan": "paid"}}]))
     data(client.post("/collab/events", json=[{"user": "ada-lovelace", "item": "tea", "timestamp": 5}]))
     found = data(client.get("/collab/users?user=ada-lovelace"))

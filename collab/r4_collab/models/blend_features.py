@@ -88,7 +88,7 @@ class Sources:
         size = self.catalog.size
         scores = {name: model.score(history, allowed) for name, model in self._models.items()}
         # The heat is a logarithm, which is turned into a count only for the candidates.
-        scores |= {name: Scores(self.pulse.heat(scale), lambda _: "trending") for name, scale in _TRENDS.items()}
+        scores |= {name: Scores(self.pulse.heat(scale), lambda _: "many chose it lately") for name, scale in _TRENDS.items()}
         likeness, touches = covisits.taste(self.pulse, *history.distinct(history.recency(100)), size)
         lately = history.distinct(history.recency(1), history.ages < 6)
         scores["covisits"] = Scores(likeness, lambda _: "lately chosen by users like you")
