@@ -26,6 +26,8 @@ from r4_common.settings import Settings
 CLICK_WINDOW = 30 * 60
 CONVERSION_WINDOW = clock.DAY
 _TRUSTED_SKEW = 60
+_TURNS = 2**48
+"""In a second. It multiplies, as a moved time may be negative, which DuckDB refuses to shift."""
 
 _ACTS = """
 CREATE TABLE acts AS
@@ -47,13 +49,13 @@ _CREDITS = f"""
 CREATE TABLE credits AS
 WITH shown AS (
     SELECT * FROM (
-        SELECT position AS list, "user", timestamp, cursor, (timestamp::HUGEINT << 48) + cursor AS turn,
+        SELECT position AS list, "user", timestamp, cursor, timestamp::HUGEINT * {_TURNS} + cursor AS turn,
             unnest(items) AS item, unnest(range(first, first + len(items))) AS place
         FROM lists SEMI JOIN acts USING ("user") WHERE NOT $named_only
     ) SEMI JOIN acts USING ("user", item)
     QUALIFY list = max(list) OVER (PARTITION BY "user", item, turn)
 ), timed AS (
-    SELECT *, (moment::HUGEINT << 48) + event AS turn FROM readings WHERE moment <= $end
+    SELECT *, moment::HUGEINT * {_TURNS} + event AS turn FROM readings WHERE moment <= $end
 ), candidates AS (
     SELECT event, 0 AS choice, lists.position AS list, first - 1 + list_position(items, item) AS place, 0 AS delay,
         rank, is_impression, converts

@@ -232,3 +232,9 @@ def test_the_command(service, collab, monkeypatch):
     assert '"click_through": 0.5' in collab("traffic", "--json").out
     assert "10,000 periods" in collab("traffic", "--step", 1, code=1).err
     assert "cannot be a conversion" in collab("traffic", "--converts", "impression", code=1).err
+
+
+def test_a_batch_whose_times_lie_far_apart_spoils_no_report(service):
+    ask(service)
+    post(service, 5, {"timestamp": 0, "item": "a"}, {"timestamp": "2100-01-01"})
+    assert measured(service).total.clicks == 1
