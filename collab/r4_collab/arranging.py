@@ -49,8 +49,13 @@ class Arrangement:
             if rule.field:
                 shown &= ~(self._items_of(rule) & (self._live.selections.deadlines(rule.field.casefold()) < self._now))
             if rule.days is not None:
-                shown &= ~(self._items_of(rule) & (self._live.build.pulse.born < self._now - rule.days * DAY))
+                born = np.fmin(self._live.build.pulse.began, self._live.build.pulse.described)
+                shown &= ~(self._items_of(rule) & (born < self._now - rule.days * DAY))
         return shown
+
+    def hidden_by_name(self) -> set[str]:
+        """These need not be in the catalog."""
+        return {item for rule in self._of_kind("hide") if not rule.where for item in rule.items}
 
     def staying_away(self, items: Ints, times: Ints) -> Ints:
         """Of the items that were bought at these times, those that may not return yet."""

@@ -50,6 +50,12 @@ def parse(condition: str) -> Condition:
     return Condition(field, sign, wanted, tuple(texts), numbers, days)
 
 
+def check_sign(typed: str) -> None:
+    condition = parse(typed)
+    if condition.sign + condition.wanted[:1] in ("==", "=>", "=<"):
+        raise R4Error(f"The filter {typed!r} has no sign that R4 knows. Use =, !=, <, <=, > or >=.")
+
+
 def last_second(text: str, first: float) -> float:
     return first if ":" in text or as_number(text) else first + DAY - 1
 
@@ -134,8 +140,8 @@ class Filters:
         name, sign, wanted = condition[:3]
         if not (field := self.field(name)).items:
             raise R4Error(f"No item has the field {name!r}. Check its name, or add it with `r4 collab import-items`.")
-        if sign + wanted[:1] in ("==", "=>", "=<") and _folded(wanted) not in field.items:
-            raise R4Error(f"The filter {typed!r} has no sign that R4 knows. Use =, !=, <, <=, > or >=.")
+        if _folded(wanted) not in field.items:
+            check_sign(typed)
         if sign in _COMPARISONS and not (field.numbers if condition.numbers else field.dates):
             kind = "plain numbers" if condition.numbers else "dates such as 2024-03-01"
             raise R4Error(

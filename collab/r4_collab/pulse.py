@@ -39,12 +39,18 @@ class Pulse:
         self._heat = {scale: Growing(np.full(size, -np.inf), -np.inf) for scale in HALF_LIVES}
         self._totals = np.full(len(HALF_LIVES), -np.inf)
         self._first, self._last, self._described = (Growing(np.full(size, np.nan), np.nan) for _ in range(3))
+        self._began = Growing(np.full(size, np.nan), np.nan)
         self._recent = [Growing(np.zeros(0, np.int64)) for _ in Touches._fields]
 
     @property
     def first(self) -> Floats:
         """When each item was first touched; NaN if never."""
         return self._first.values
+
+    @property
+    def began(self) -> Floats:
+        """The same by the clock: no silence moves it, and events without a time do not count."""
+        return self._began.values
 
     @property
     def last(self) -> Floats:
@@ -74,7 +80,7 @@ class Pulse:
         return float(np.exp2(self._totals[list(HALF_LIVES).index(scale)] - self.now / HALF_LIVES[scale]))
 
     def grow_to(self, size: int) -> None:
-        for array in (*self._heat.values(), self._first, self._last, self._described):
+        for array in (*self._heat.values(), self._first, self._began, self._last, self._described):
             array.grow_to(size)
 
     def add(self, touches: Touches) -> None:
@@ -82,6 +88,7 @@ class Pulse:
             return
         # A date in the future must not age everything else.
         times = np.minimum(touches.times, clock.now())
+        np.fmin.at(self.began, touches.items, np.where(times > 0, times, np.nan))
         latest = np.maximum.accumulate(np.maximum(times, self.now))
         silent = np.cumsum(np.maximum(np.diff(latest, prepend=self.now) - _LONGEST_SILENCE, 0))
         if silent[-1]:
@@ -109,7 +116,7 @@ class Pulse:
 
     def save(self, folder: Path) -> None:
         heat, recent = np.stack([self.heat(scale) for scale in HALF_LIVES]), np.stack(self.recent)
-        now, seen = np.array([self.now]), np.stack([self.first, self.last])
+        now, seen = np.array([self.now]), np.stack([self.first, self.began, self.last])
         save_arrays(folder, now=now, heat=heat, totals=self._totals, seen=seen, recent=recent)
 
     @classmethod
@@ -118,7 +125,8 @@ class Pulse:
         pulse.now, pulse._totals = int(load_array(folder, "now")[0]), load_array(folder, "totals").copy()
         for scale, values in zip(HALF_LIVES, heat, strict=True):
             pulse.heat(scale)[:] = values
-        pulse.first[:], pulse.last[:] = load_array(folder, "seen")
+        # Where no `began` was saved, `first` stands in for it.
+        pulse.first[:], pulse.began[:], pulse.last[:] = load_array(folder, "seen")[[0, -2, -1]]
         pulse._recent = list(map(Growing, load_array(folder, "recent")))
         return pulse
 

@@ -17,7 +17,7 @@ from r4_collab.fallbacks import filled
 from r4_collab.following import Follower
 from r4_collab.live import Live
 from r4_collab.metadata import Facts
-from r4_collab.model import MODEL_NAMES, Event, ExtraModels, Query, Recommendation
+from r4_collab.model import DISLIKES, IMPRESSIONS, MODEL_NAMES, Event, ExtraModels, Query, Recommendation
 from r4_collab.models.base import Scores
 from r4_collab.models.graph import Graph
 from r4_collab.models.vav import Vav
@@ -72,7 +72,7 @@ class Recommender:
         """
         with self.current() as live:
             catalog, exclude = live.catalog, list(exclude)
-            action = catalog.primary or next(iter(catalog.actions), "view")
+            action = catalog.primary or next((it for it in catalog.actions if it not in DISLIKES + IMPRESSIONS), "view")
             given = [*history, *(Event(user or "", action, item, clock.now()) for item in basket)]
             past, arrangement = live.histories.past(user, given), self._arrangement(live, rules)
             seen = past.latest(self._attributes(user, attributes))
@@ -153,8 +153,9 @@ class Recommender:
         Those that the model has nothing to say about follow in the given order.
         """
         with self.current() as live:
-            items, catalog = list(dict.fromkeys(items)), live.catalog
-            arrangement, name = self._arrangement(live, rules), self._name(live, model)
+            arrangement, name, catalog = self._arrangement(live, rules), self._name(live, model), live.catalog
+            hidden = arrangement.hidden_by_name()
+            items = [item for item in dict.fromkeys(items) if item not in hidden]
             allowed = catalog.mask(items) & arrangement.shown(also=catalog.find(items))
             if name in self._extra:
                 events = [*(live.histories.of(user) if user is not None else ()), *history]

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, FiniteFloat, StringConstraints, model_validator
 
 from r4_collab.bodies import MAX_ROWS, Id, Name, Seconds, Strict
-from r4_collab.filters import parse
+from r4_collab.filters import check_sign
 from r4_collab.named import NamedFile
 from r4_collab.places import RULES
 from r4_common.errors import R4Error
@@ -61,7 +61,7 @@ class Rule(Strict):
             raise ValueError("it ends before it starts")
         for condition in self.where:
             try:
-                parse(condition)
+                check_sign(condition)
             except R4Error as error:
                 raise ValueError(str(error)) from error
         return self

@@ -6,13 +6,13 @@ from collections import Counter
 import pytest
 from fastapi.testclient import TestClient
 
-from r4_collab.api import Event, Recommendation, Recommender
+from r4_collab.api import BuildOptions, Event, Recommendation, Recommender, build
 from r4_collab.descriptions import update_metadata
 from r4_collab.rules import Rule, rule_file
 from r4_common import clock
 from r4_server.single import collab_app
 from support.model_contract import EVENTS, TEAS, TOOLS, items
-from support.shop import built
+from support.shop import built, home_with
 
 MODELS = [None, "llr", "trending", "mine"]
 
@@ -86,6 +86,22 @@ def test_items_expire_after_their_last_day_or_at_an_age(shop, rule, settings):
     assert items(shop.recommend(where=["kind=tool"])) == ["fresh"]
 
 
+def test_an_age_goes_by_the_clock_after_a_silence_and_is_unknown_without_a_time(home, rule):
+    recommender = Recommender(settings := home_with([Event("a", "view", "timeless")], home))
+    rule("expire", days=3)
+    assert items(recommender.recommend()) == ["timeless"]
+    home_with([Event("a", "view", "old", clock.now() - 400 * clock.DAY), Event("b", "view", "new", clock.now())], home)
+    rule("expire", days=30)
+    assert items(recommender.recommend()) == ["new", "timeless"]
+    build(settings, BuildOptions(models=()))
+    assert items(recommender.recommend()) == ["new", "timeless"]
+
+
+def test_hide_holds_for_a_search_result_that_is_otherwise_unknown(shop, rule):
+    rule("hide", items=["recalled"])
+    assert items(shop.rerank(["recalled", "unknown"])) == ["unknown"]
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_bought_items_return_only_by_a_rule_and_never_disliked_ones(shop, rule, model):
     bought = {event.item for event in EVENTS if event.user == "u0"}
@@ -142,6 +158,7 @@ def test_reranking_keeps_every_item_and_puts_the_users_kind_first(shop, model):
         (["x", "hide", "--item", "7", "--factor", "2"], "takes no factor"),
         (["x", "limit", "--field", "brand"], "needs most"),
         (["x", "bury", "--where", "price<cheap"], "needs a number"),
+        (["x", "hide", "--where", "stock==0"], "no sign that R4 knows"),
         (["x", "pin", "--item", "7", "--ends-at", "soon"], "ends_at"),
         (["../x", "repeat"], "name"),
     ],
