@@ -1,6 +1,6 @@
 """Compares the models on the latest fifth of the log, having built them on the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,12 @@ from r4_collab.answering import make_query
 from r4_collab.arrays import best
 from r4_collab.build import Build
 from r4_collab.building import fit_into, read_log, workspace
+from r4_collab.descriptions import UserLog, read_descriptions
 from r4_collab.holdout import Case, discounts, hold_out
+from r4_collab.metadata import Metadata
 from r4_collab.models.popular import Popular
 from r4_collab.options import BuildOptions, Split
+from r4_collab.terms import field_values
 from r4_common.console import progress
 from r4_common.errors import R4Error
 from r4_common.files import replacing
@@ -58,12 +61,17 @@ def evaluate(settings: Settings, options: BuildOptions | None = None, split: Spl
         fit_into(scratch / "build", settings, held.past, options)
         build = Build(scratch / "build")
         build.warm_up()
+        if split == "time":
+            # An item that is dated after the cut did not exist yet.
+            pulse = build.pulse
+            build.data.catalog.offerable[np.isnan(pulse.first) & (pulse.described > pulse.now)] = False
+        attributes = read_descriptions(UserLog(settings))
         names = [*options.wanted, *(("trending", "latest") if "blend" in options.wanted else ())]
-        models = [_judge(build, name, cases, n) for name in names]
+        models = [_judge(build, name, cases, attributes, n) for name in names]
     return Evaluation(split, n, len(cases), sorted(models, key=lambda quality: -quality.ndcg))
 
 
-def _judge(build: Build, name: str, cases: list[Case], n: int) -> Quality:
+def _judge(build: Build, name: str, cases: list[Case], attributes: Metadata, n: int) -> Quality:
     data, model, popular = build.data, build.model(name), build.typed(Popular)
     rows, offered, gains = [], set[int](), discounts(n)
     with progress(f"judging {name}", len(cases)) as advance:
@@ -71,7 +79,8 @@ def _judge(build: Build, name: str, cases: list[Case], n: int) -> Quality:
             user = data.user_ids[case.user].as_py()
             query = make_query(user, data.events_of(user), data.catalog.primary)
             allowed = model.allowed(query)
-            own = best(model.score(data.catalog.history(query.history), allowed).values * allowed, n)
+            history = replace(data.catalog.history(query.history), attributes=field_values(attributes.get(user, {})))
+            own = best(model.score(history, allowed).values * allowed, n)
             allowed[own] = False
             results = np.concatenate([own, best(popular.scores.values * allowed, n - len(own))])
             hits = np.isin(results, case.wanted)

@@ -42,7 +42,8 @@ def is_hidden(facts: Facts) -> bool:
 
 def published_at(facts: Facts) -> int | None:
     """From Unix seconds or milliseconds, or ISO 8601."""
-    for value in (value for field, value in facts.items() if field.lower() in DATE_FIELDS):
+    dated = sorted((DATE_FIELDS.index(field.lower()), field) for field in facts if field.lower() in DATE_FIELDS)
+    for value in (facts[field] for _, field in dated):
         if (number := as_number(value)) is not None and 1e8 <= number < 1e14:
             return int(number if number < 1e11 else number / 1000)
         with suppress(ValueError):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from r4_collab import pulse as pulse_module
-from r4_collab.api import BuildOptions, Event, Query, Recommender, build
+from r4_collab.api import BuildOptions, Event, Query, Recommender, build, evaluate
 from r4_collab.build import Build
 from r4_collab.builds import current_build, current_manifest, earlier_manifests
 from r4_collab.descriptions import ItemLog, UserLog, update_metadata
@@ -193,3 +193,27 @@ def test_deleted_and_hidden_items_stay_away_until_described_again(news, settings
 
 def test_a_build_of_nothing_has_the_live_models_alone():
     assert [name for name in (*MODELS, "latest") if Build.nothing().has(name)] == ["content", "latest"]
+
+
+def test_a_basket_is_liked_even_where_most_events_are_dislikes(home):
+    dislikes = [Event(f"critic{n}", "dislike", "flop", START) for n in range(len(EVENTS) + 1)]
+    recommender = Recommender(built([*EVENTS, *dislikes], home, models=("llr",)))
+    assert recommender.recommend(basket=[TEAS[0]], model="llr")[0].source == "llr"
+
+
+def test_a_story_is_as_old_as_its_publication_and_not_as_its_draft(news, settings):
+    update_metadata(settings, [("story", clock.now(), {"created_at": "2020-01-01", "Published_At": clock.now()})])
+    assert items(news.recommend(model="latest", n=1)) == ["story"]
+
+
+def test_evaluate_uses_attributes_and_offers_nothing_that_is_dated_after_its_cut(home):
+    # Each club reads its own eight stories, every member in another order.
+    events = [Event(f"u{n}", "view", f"{n % 2}-{(n // 2 + k) % 8}", START + k) for n in range(32) for k in range(5)]
+    UserLog(settings := home_with(events, home)).describe((f"u{n}", 1, {"club": n % 2}) for n in range(32))
+    update_metadata(settings, [(f"{n % 2}-{n // 2}", 1, {"club": n % 2}) for n in range(16)])
+    options = BuildOptions(models=("segment", "content"), encode=False)
+    before = {quality.model: quality for quality in evaluate(settings, options, n=4).models}
+    assert before["segment"].fallback == 0 and before["segment"].recall == 1
+    update_metadata(settings, [(f"later {n}", 1, {"club": n % 2, "published_at": START + DAY}) for n in range(8)])
+    after = {quality.model: quality for quality in evaluate(settings, options, n=20).models}
+    assert after["content"].coverage == 16 / 24
