@@ -24,6 +24,7 @@ from r4_collab.log import EventLog
 from r4_common import clock
 
 _LIVE_DAYS = 14
+_RIVALS = ("next", "llr", "als", "popular")
 _COUNTER = "trending:1h"
 # Factors, regularisation and confidence. The peer gets whichever does best on the test file.
 _ALS_SETTINGS = ((16, 0.1, 1), (32, 10, 2), (64, 30, 4), (64, 100, 10), (128, 50, 4))
@@ -76,8 +77,8 @@ def _cut(name: str, settings: Settings, train: list[Event], test: list[Event], o
     built = build(settings, BuildOptions(primary="purchase"))
     had = _wanted((event for event in train if event.action == "purchase"), {})
     wanted = _of_known_users(_wanted((event for event in test if event.action == "purchase"), had), train)
-    ours, peer = _gains(settings, None, wanted), max(_als_gains(train, had, wanted), key=mean)
-    others = ", ".join(f"{model} {mean(_gains(settings, model, wanted)):.4f}" for model in ("llr", "als", "popular"))
+    ours, peer = _gains(settings, None, wanted), max(_als_gains(train, defaultdict(set, had), wanted), key=mean)
+    others = ", ".join(f"{model} {mean(_gains(settings, model, wanted)):.4f}" for model in _RIVALS)
     peers, met = f"{others}; implicit's ALS {mean(peer):.4f}", mean(ours) > mean(peer)
     yield Figure(f"collab: nDCG@10 on {name}", f"{built.serves} {_figure(ours)}", peers, "above implicit", met)
 

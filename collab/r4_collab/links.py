@@ -69,6 +69,12 @@ class Links:
         lengths = np.sqrt(sum_by(owners, strengths**2, len(items)))
         return Votes(items[owners], self.targets[places], strengths * (weights / np.maximum(lengths, 1e-9))[owners])
 
+    def plain_votes(self, items: Ints, weights: Floats, limit: int) -> Votes:
+        places, counts = self.select(items, limit)
+        return Votes(
+            np.repeat(items, counts), self.targets[places], self.strengths[places] * np.repeat(weights, counts)
+        )
+
     def reversed(self) -> "Links":
         sources = np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.offsets))
         order = np.lexsort((-self.strengths, self.targets))

@@ -12,7 +12,7 @@ DISLIKES = ("less", "dislike")
 IMPRESSIONS = ("impression", "shown", "view_item_list", "product list viewed")
 """Actions that say that an item was on the screen. They are measured, and no model hears of them."""
 
-PREFERENCE = {"popular": 0, "llr": 6, "vav": 3, "graph": 4, "als": 5, "content": 2, "segment": 1, "blend": 7}
+PREFERENCE = {"popular": 0, "llr": 7, "vav": 3, "graph": 4, "als": 5, "next": 6, "content": 2, "segment": 1, "blend": 8}
 """The batch models, in the order of fitting. Unless a build has judged them, its highest number answers by default."""
 MODELS = tuple(PREFERENCE)
 HALF_LIVES = {"10m": 600, "1h": 3600, "6h": 6 * 3600, "1d": 86_400, "1w": 7 * 86_400, "30d": 30 * 86_400}

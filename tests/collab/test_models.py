@@ -9,6 +9,7 @@ from r4_collab.api import Event, Query, Recommender
 from r4_collab.arrays import best
 from r4_collab.builds import current_build
 from r4_collab.models import als, graph, llr, popular, vav
+from r4_collab.models import next as next_item
 from r4_common import clock
 from support.model_contract import EVENTS, TEAS, TOOLS, ModelContract, items, query_of, two_crowds
 from support.shop import built, fitted
@@ -40,6 +41,20 @@ class TestAls(ModelContract):
         return fitted(als, events, folder)
 
 
+class TestNext(ModelContract):
+    def make(self, events, folder):
+        return fitted(next_item, events, folder)
+
+    def test_it_knows_which_item_came_after_which(self, tmp_path):
+        series = [f"volume {number}" for number in range(6)]
+        model = self.make(
+            [Event(user, "buy", item, time) for user in "abc" for time, item in enumerate(series)], tmp_path
+        )
+        history = [Event("new", "buy", "volume 0", 1), Event("new", "buy", "volume 3", 2)]
+        first, second = model.recommend(Query(history=history, exclude=frozenset(["volume 0", "volume 3"])), 2)
+        assert (first.item, second.item, first.reason) == ("volume 4", "volume 5", "often comes after volume 3")
+
+
 class TestPopular(ModelContract):
     def make(self, events, folder):
         return fitted(popular, events, folder)
@@ -57,7 +72,8 @@ class TestBlend(ModelContract):
         results = model.recommend(query_of("u0"), 3)
         assert {result.source for result in results} == {"blend"}
         assert all(
-            result.reason.endswith(("(llr)", "(als)", "(vav)", "(covisits)", "(followed)")) for result in results
+            result.reason.endswith(("(llr)", "(als)", "(vav)", "(next)", "(covisits)", "(followed)"))
+            for result in results
         )
 
     def test_a_history_that_leaves_no_candidate_gives_nothing(self, model):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -15,12 +16,14 @@ from r4_collab.models.als import Als
 from r4_collab.models.base import Scores, ScoringModel
 from r4_collab.models.content import Content
 from r4_collab.models.llr import LINKS_PER_ITEM, Llr
+from r4_collab.models.next import Next
 from r4_collab.models.vav import Vav
 from r4_collab.pulse import Pulse
 
 MODELS_USED = {
     "llr": 50,
     "als": 50,
+    "next": 50,
     "vav": 30,
     "graph": 10,
     "popular": 15,
@@ -38,8 +41,18 @@ MODELS_USED = {
 _TRENDS = {f"trending:{scale}": scale for scale in HALF_LIVES}
 _OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40}
 _SHORT_MEMORY = 4
-_AGAINST_POPULARITY = ("llr", "als", "vav", "recent als", "recent vav", "followed")
-_COMPARABLE_BETWEEN_USERS = ("als", "history", "recent als", "followed", "content", "closeness", "segment")
+_AGAINST_POPULARITY = ("llr", "als", "vav", "next", "recent als", "recent vav", "followed")
+_COMPARABLE_BETWEEN_USERS = (
+    "als",
+    "next",
+    "recent next",
+    "history",
+    "recent als",
+    "followed",
+    "content",
+    "closeness",
+    "segment",
+)
 NEVER = 1e10
 _FACTS = ("users", "choosers", "choosers per user", "events per user", "mean score", "users' activity")
 
@@ -79,16 +92,18 @@ class Sources:
     def __init__(self, model: Callable[[str], ScoringModel], pulse: Pulse, folder: Path) -> None:
         self._models = {name: model(name) for name in MODELS_USED if name not in _TRENDS}
         self.pulse = pulse
-        llr, als, vav, content = (self._models[name] for name in ("llr", "als", "vav", "content"))
-        assert isinstance(llr, Llr) and isinstance(als, Als) and isinstance(vav, Vav) and isinstance(content, Content)
-        self.llr, self.als, self.vav, self.content, self.catalog = llr, als, vav, content, llr.catalog
+        self.llr, self.als, self.vav = cast(Llr, model("llr")), cast(Als, model("als")), cast(Vav, model("vav"))
+        self.content, self.catalog = cast(Content, model("content")), self.llr.catalog
+        self.next = cast(Next, model("next"))
         self._facts = load_array(folder, "facts")
 
     def candidates(self, history: History, allowed: Mask, every: bool = False) -> Candidates:
         size = self.catalog.size
         scores = {name: model.score(history, allowed) for name, model in self._models.items()}
         # The heat is a logarithm, which is turned into a count only for the candidates.
-        scores |= {name: Scores(self.pulse.heat(scale), lambda _: "many chose it lately") for name, scale in _TRENDS.items()}
+        scores |= {
+            name: Scores(self.pulse.heat(scale), lambda _: "many chose it lately") for name, scale in _TRENDS.items()
+        }
         likeness, touches = covisits.taste(self.pulse, *history.distinct(history.recency(100)), size)
         lately = history.distinct(history.recency(1), history.ages < 6)
         scores["covisits"] = Scores(likeness, lambda _: "lately chosen by users like you")
@@ -122,6 +137,8 @@ class Sources:
             "lasting als": factors @ als.taste(*als.known(history, np.inf)),
             "recent vav": self.vav.score(history, self.catalog.offerable, _SHORT_MEMORY / 2).values[items],
             "recent llr": self.llr.links[0].votes(*recent, LINKS_PER_ITEM).totals(size)[items],
+            "recent next": self.next.score(history, self.catalog.offerable, 4).values[items],
+            "lasting next": self.next.score(history, self.catalog.offerable, 0.3).values[items],
             "closeness": self.content.closeness(history, items),
         }
 

@@ -9,7 +9,7 @@ import numpy as np
 from r4_collab.arrays import Mask, best, offsets_of
 from r4_collab.catalog import Catalog, History
 from r4_collab.formats import JSON
-from r4_collab.links import Links, Votes
+from r4_collab.links import Links
 from r4_collab.models.base import Scores, ScoringModel, Training
 from r4_collab.terms import field_values
 
@@ -61,8 +61,7 @@ class Segment(ScoringModel):
 
     def score(self, history: History, allowed: Mask) -> Scores:
         own = np.array([self._numbers[name] for name in history.attributes if name in self._numbers], np.int64)
-        places, counts = self._links.select(own, _ITEMS_PER_SEGMENT)
-        votes = Votes(np.repeat(own, counts), self._links.targets[places], self._links.strengths[places])
+        votes = self._links.plain_votes(own, np.ones(len(own)), _ITEMS_PER_SEGMENT)
         return Scores(
             votes.totals(self.catalog.size), lambda item: f"popular where {self._names[votes.strongest(item)[1]]}"
         )
