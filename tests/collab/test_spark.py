@@ -54,10 +54,10 @@ def test_spark_builds_the_same_links_as_duckdb(tmp_path):
 
     def links_on(engine):
         settings = built(
-            events, tmp_path / engine, primary="buy", models=("llr", "vav", "graph"), engine=engine, **caps
+            events, tmp_path / engine, primary="buy", models=("llr", "vav", "graph", "next"), engine=engine, **caps
         )
         build = current_build(settings)[1]
-        found = [*build.model("llr").links, build.model("vav").links, build.model("graph").links]
+        found = [*build.model("llr").links, *(build.model(name).links for name in ("vav", "graph", "next"))]
         return [named_links(links, build.data.catalog.items) for links in found]
 
     expected = links_on("duckdb")

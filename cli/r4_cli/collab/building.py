@@ -36,9 +36,7 @@ def _build_options(
     view_action: Annotated[str | None, _flag("What vav counts. Default: view, else the commonest.", "ACTION")] = None,
     interval: Annotated[int, _flag("How close two views must be for vav.", "SECONDS")] = _DEFAULTS.interval,
     weight: Annotated[list[str] | None, _flag("An action's weights in graph.", "ACTION=SPECIFIC,GENERAL,GRAPH")] = None,
-    max_items_per_user: Annotated[
-        int, _flag("Caps heavy users in llr, next and graph.")
-    ] = _DEFAULTS.max_items_per_user,
+    max_items_per_user: Annotated[int, _flag("Caps heavy users in llr, next, graph.")] = _DEFAULTS.max_items_per_user,
     max_users_per_item: Annotated[int, _flag("Caps heavy items in llr and graph.")] = _DEFAULTS.max_users_per_item,
     engine: Annotated[EngineName, _flag("What runs the joins.")] = _DEFAULTS.engine,
     encode: Annotated[bool, _flag("Compare items' texts by R4's encoder too, where it is installed.")] = True,

@@ -44,15 +44,15 @@ class Next(ScoringModel):
     source = "next"
 
     def __init__(self, catalog: Catalog, folder: Path) -> None:
-        self.catalog, self._links = catalog, Links.load(folder)
+        self.catalog, self.links = catalog, Links.load(folder)
 
     def score(self, history: History, allowed: Mask, fading: float = 1.1) -> Scores:
-        votes = self._links.plain_votes(*history.distinct((1.0 + history.ages) ** -fading), _LINKS_PER_ITEM)
+        votes = self.links.plain_votes(*history.distinct((1.0 + history.ages) ** -fading), _LINKS_PER_ITEM)
         return Scores(
             votes.totals(self.catalog.size),
             lambda item: f"often comes after {self.catalog.items[votes.strongest(item)[1]]}",
         )
 
     def likeness(self, item: int) -> Scores:
-        values = self._links.dense(item, self.catalog.size)
+        values = self.links.dense(item, self.catalog.size)
         return Scores(values, lambda _: f"often comes after {self.catalog.items[item]}")
