@@ -1,6 +1,6 @@
 """Items and actions by number, which is how the models see them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from r4_collab.arrays import Floats, Growing, Ints, Mask, sum_by
 from r4_collab.model import DISLIKES, IMPRESSIONS, Event, Query
+from r4_collab.ordering import Ordering
 
 MAX_HISTORY = 1000
 
@@ -42,7 +43,7 @@ class History:
 class Catalog:
     def __init__(self, items: list[str], actions: list[str], primary: str | None, offerable: Mask) -> None:
         """`offerable` leaves out what is no product, such as the words of a `search` action."""
-        self._offerable = Growing(offerable)
+        self._offerable, self._ordering = Growing(offerable), Ordering()
         self.items, self.actions, self.primary = items, actions, primary
         self._action_numbers = {action: number for number, action in enumerate(actions)}
 
@@ -57,6 +58,10 @@ class Catalog:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return dict(zip(self.items, range(self.size), strict=True))
+
+    def after(self, item: str) -> Iterator[str]:
+        """The later ids, in order."""
+        return self._ordering.after(self.numbers, item)
 
     def copy(self) -> "Catalog":
         return Catalog(list(self.items), self.actions, self.primary, self.offerable)

@@ -5,7 +5,6 @@ Each change is one row of a journal, so it costs the same however many are descr
 
 from __future__ import annotations
 
-import heapq
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
@@ -14,6 +13,7 @@ from r4_collab.formats import JSON
 from r4_collab.journal import Journal, Revision
 from r4_collab.journal_files import journal_place
 from r4_collab.metadata import Facts
+from r4_collab.ordering import Ordering
 from r4_common import clock
 from r4_common.settings import Settings
 from r4_common.storage import Place
@@ -113,7 +113,7 @@ class Descriptions(Mapping[str, Facts]):
         self._log = log
         self.held: dict[str, Description] = {}
         self.revision, self.rows_read = Revision(), 0
-        self._deleted = 0
+        self._deleted, self._ordering = 0, Ordering()
 
     def __getitem__(self, name: str) -> Facts:
         if (text := self.held[name].text) is None:
@@ -129,9 +129,9 @@ class Descriptions(Mapping[str, Facts]):
     def __len__(self) -> int:
         return len(self.held) - self._deleted
 
-    def page(self, after: str, n: int) -> list[str]:
-        """In the order of the ids."""
-        return heapq.nsmallest(n, (name for name in self if name > after))
+    def after(self, name: str) -> Iterator[str]:
+        """The later ids, in order."""
+        return filter(self.__contains__, self._ordering.after(self.held, name))
 
     def catch_up(self) -> dict[str, Description | None] | None:
         """The ids that changed, each with what it was before. None if everything was read afresh."""

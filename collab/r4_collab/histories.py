@@ -1,7 +1,9 @@
 """Each user's events: those in the build, and those that the log has gained since."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +70,11 @@ class Histories:
         items, actions, times = rows[np.argsort(rows[:, 2], kind="stable")].T
         return Past(items, actions, times, disliked, number is not None or bool(events))
 
-    def users(self) -> list[str]:
-        newer = self._unread.keys() | self._newer.keys()
-        known = sorted(newer.union(self._data.user_ids.to_pylist()))
-        return [user for user in known if user in newer or not self._is_erased(user)]
+    def users(self, after: str = "") -> Iterator[str]:
+        """In order. One may come twice."""
+        ids, newer = self._data.user_ids, self._unread.keys() | self._newer.keys()
+        built = (held.as_py() for held in ids[bisect_right(ids, after, key=lambda held: held.as_py()) :])
+        return heapq.merge(filterfalse(self._is_erased, built), sorted(user for user in newer if user > after))
 
     def _newer_of(self, user: str) -> list[Event]:
         for events, start, end in self._unread.pop(user, ()):

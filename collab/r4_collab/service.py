@@ -3,10 +3,10 @@
 import heapq
 import secrets
 import time
-from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 from r4_collab.bodies import ForHistory, ForItem, ForUser, PostedEvent, ToRerank
@@ -56,7 +56,9 @@ class Service:
 
         # A request's matrices are small, and on a busy machine BLAS's threads wait for each other.
         threadpool_limits(1, "blas")
-        return Recommender(self.settings, self.extra_models)
+        # From Python 3.12 on, several threads may get here at once, and all must use the same one.
+        made: Recommender = vars(self).setdefault("recommender", Recommender(self.settings, self.extra_models))
+        return made
 
     def recommend(self, asked: ForUser) -> Answer:
         history = [act.by(asked.user or "") for act in asked.history] if isinstance(asked, ForHistory) else []
@@ -134,9 +136,8 @@ class Service:
     def list_items(self, after: str, n: int) -> dict[str, Facts]:
         """Those that `item` knows, in the order of their ids."""
         with self.recommender.current() as live:
-            known, held = list(live.catalog.items), live.items.held
-        found = heapq.nsmallest(n, (item for item in known if item > after and (item not in held or held[item].text)))
-        return dict(zip(found, self.recommender.describe(found), strict=True))
+            known = (item for item in live.catalog.after(after) if item in live.items or item not in live.items.held)
+            return {item: live.items.get(item, {}) for item in islice(known, n)}
 
     def user(self, user: str) -> Facts | None:
         """Their attributes. None for a user with neither attributes nor events."""
@@ -144,9 +145,10 @@ class Service:
             return self.recommender.attributes.get(user, {} if live.histories.past(user).is_known else None)
 
     def list_users(self, after: str, n: int) -> dict[str, Facts]:
-        users = self.recommender.users()
-        start = bisect_right(users, after)
-        return {user: self.recommender.attributes.get(user, {}) for user in users[start : start + n]}
+        with self.recommender.current() as live:
+            attributes = self.recommender.attributes
+            users = groupby(heapq.merge(live.histories.users(after), attributes.after(after)))
+            return {user: attributes.get(user, {}) for user, _ in islice(users, n)}
 
     def _answer(self, kind: Kind, asked: ForUser | ForItem | ToRerank, ask: _Ask) -> Answer:
         """Every list that a caller can choose a model for passes here."""

@@ -5,11 +5,12 @@ import pytest
 from fastapi.testclient import TestClient
 
 from r4_collab import descriptions
-from r4_collab.api import Event, Recommender, erase_user
+from r4_collab.api import BuildOptions, Event, Recommender, build, erase_user
 from r4_collab.descriptions import Descriptions, ItemLog, UserLog, read_descriptions, read_metadata, update_metadata
 from r4_collab.events import from_table, to_table
 from r4_collab.filters import Filters
 from r4_collab.log import EventLog
+from r4_collab.service import Service
 from r4_common import clock
 from r4_server.single import collab_app
 from support.model_contract import items
@@ -112,3 +113,30 @@ def test_retention_removes_old_events_but_not_those_without_a_time(settings, col
     assert [event.item for event in from_table(log.follow()[0])] == ["5 days old", "timeless"]
     assert sorted(collab("recommend", "--user", "other").items) == ["5 days old", "timeless"]
     assert len(list(log.folder.glob("*.parquet"))) == 3 and "no new events" in collab("update").out
+
+
+def test_pages_of_items_and_users_follow_every_change(settings):
+    chance, service, known = random.Random(0), Service(settings), {"items": set(), "users": set()}
+    for turn, count in enumerate([150, 3, 3, 3, 3]):
+        touched, described = ([f"{chance.choice('aZé茶')}{chance.randrange(99)}" for _ in range(count)] for _ in "ab")
+        service.events.append(to_table(Event(name, "view", name, 1) for name in touched))
+        service.items.describe((name, 1, {"turn": turn}) for name in described + touched[1:])
+        service.users.describe((name, 1, {"turn": turn}) for name in described)
+        if turn == 1:
+            build(settings, BuildOptions(models=()))
+        service.delete_items(touched[1:2])
+        known["items"] = known["items"].union(touched, described) - {touched[1]}
+        known["users"].update(touched, described)
+        if turn % 2:
+            service.erase(gone := min(known["users"]))
+            known["users"].remove(gone)
+        for kind, listed in (("items", service.list_items), ("users", service.list_users)):
+            found = []
+            while page := listed(found[-1] if found else "", 40):
+                found += page
+            assert found == sorted(known[kind])
+
+
+def test_threads_that_ask_first_share_one_recommender(settings):
+    service = Service(settings)
+    assert Service.recommender.func(service) is Service.recommender.func(service)
