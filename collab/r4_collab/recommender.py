@@ -228,7 +228,9 @@ class Recommender:
         return model or live.build.verdict.serves
 
     def _arrangement(self, live: Live, on_trial: Sequence[str] = ()) -> Arrangement:
-        return Arrangement(live, in_force(list(self._rules.all().values()), clock.now(), on_trial), clock.now())
+        rules = list(self._rules.all().values())
+        live.selections.of_rules = sum(len(rule.where) for rule in rules)
+        return Arrangement(live, in_force(rules, clock.now(), on_trial), clock.now())
 
     def _attributes(self, user: str | None, given: Facts | None) -> list[str]:
         return field_values(self.attributes.get(user or "", {}) | (given or {}))

@@ -10,12 +10,15 @@ from r4_collab.filters import Filters, last_second
 from r4_collab.metadata import Metadata
 
 _MOST_MASKS = 128
+"""Besides those of the rules."""
 
 
 class Selections:
     def __init__(self, catalog: Catalog, filters: Filters) -> None:
         self._catalog, self.filters = catalog, filters
         self._masks: dict[str, Growing] = {}
+        self.of_rules = 0
+        """How many conditions every request needs."""
         self._deadlines: dict[str, Growing] = {}
 
     def passing(self, conditions: Sequence[str]) -> Mask:
@@ -26,7 +29,7 @@ class Selections:
             self._masks[condition] = mask
             mask.grow_to(self._catalog.size)
             passing &= mask.values
-        while len(self._masks) > _MOST_MASKS:
+        while len(self._masks) > _MOST_MASKS + self.of_rules:
             del self._masks[next(iter(self._masks))]
         return passing
 

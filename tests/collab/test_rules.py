@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 
 from r4_collab.api import BuildOptions, Event, Recommendation, Recommender, build
 from r4_collab.descriptions import update_metadata
+from r4_collab.filters import Filters
 from r4_collab.rules import Rule, rule_file
 from r4_common import clock
 from r4_server.single import collab_app
@@ -95,6 +96,14 @@ def test_an_age_goes_by_the_clock_after_a_silence_and_is_unknown_without_a_time(
     assert items(recommender.recommend()) == ["new", "timeless"]
     build(settings, BuildOptions(models=()))
     assert items(recommender.recommend()) == ["new", "timeless"]
+
+
+def test_the_filters_of_many_rules_are_not_worked_out_for_each_request(shop, rule, monkeypatch):
+    for number in range(8):
+        rule("hide", f"r{number}", where=[f"brand!={number}-{n}" for n in range(19)] + ["kind=tea"])
+    before = shop.recommend()
+    monkeypatch.delattr(Filters, "passing")
+    assert shop.recommend() == before and set(items(before)) <= set(TOOLS)
 
 
 def test_hide_holds_for_a_search_result_that_is_otherwise_unknown(shop, rule):
