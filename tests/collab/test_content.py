@@ -1,10 +1,11 @@
 import pytest
 
-from r4_collab import encoding
+from r4_collab import descriptions, encoding
 from r4_collab.api import BuildOptions, Event, Recommender, build
 from r4_collab.builds import current_build
 from r4_collab.descriptions import update_metadata
 from r4_collab.encoding import Encoding
+from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights
 from r4_collab.terms import terms_of, text_of
 from r4_common import clock
 from support.model_contract import EVENTS, TEAS, TOOLS, ModelContract, items
@@ -41,6 +42,17 @@ def test_items_without_events_are_recommended_and_have_neighbours(home, when):
     assert set(items(recommender.similar("new tool", exclude=new))) <= set(TOOLS)
     describe(settings, {"new tool": {"aisle": "drinks"}})
     assert set(items(recommender.similar("new tool", exclude=new))) <= set(TEAS)
+
+
+def test_an_item_of_unknown_age_is_not_explained_by_its_age(home, monkeypatch):
+    monkeypatch.setattr(descriptions, "_MOST_NEW_AT_ONCE", 0)
+    describe(settings := home_with(EVENTS, home), SHELF | {"new tea": {"title": "Green leaf", "shelf": "new"}})
+    build(settings, WORDS_ALONE)
+    weights = default_weights()
+    weights[list(DEFAULT_WEIGHTS).index("latest")] = 10
+    monkeypatch.setattr(Ranker, "load", lambda _: Ranker(weights))
+    (found,) = Recommender(settings).recommend("u0", model="blend", where=["shelf=new"])
+    assert found.reason.startswith("described like")
 
 
 def test_terms_are_words_and_short_values_in_any_script():

@@ -11,6 +11,7 @@ from r4_collab.models import covisits
 from r4_collab.models.base import Scores, ScoringModel, Training
 from r4_collab.models.blend_features import Candidates, Sources, save_item_facts
 from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights, signals
+from r4_collab.models.latest import AGELESS
 
 _TELLING = {"popular": 0.5, "trending": 0.5, "latest": 0.3}
 """A reason from the user's own history says more than these do."""
@@ -59,6 +60,8 @@ def _explainer(found: Candidates, ranker: Ranker) -> Callable[[int], str]:
     parts[[name not in found.scores for name in names]] = -1
     # Any popular item has many users like this one. Only more than its share of them is a reason.
     parts[names.index("covisits")] *= found.features["covisits per user"] > _CLEARLY_ALIKE
+    # Among items of unknown age, each is as new as the newest, which says nothing.
+    parts[names.index("latest")] *= np.where(found.scores["latest"].values[found.items] > AGELESS, 1, 1e-3)
 
     def explain(item: int) -> str:
         name = names[int(parts[:, found.items.searchsorted(item)].argmax())]

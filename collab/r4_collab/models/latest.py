@@ -9,6 +9,8 @@ from r4_collab.pulse import Pulse
 from r4_common.clock import DAY, HOUR
 
 _FAINT = 1e-10
+AGELESS = _FAINT
+"""The score of an item with neither a date nor an event."""
 
 
 class Latest(ScoringModel):
@@ -25,7 +27,7 @@ class Latest(ScoringModel):
         ages = self._pulse.now - self._pulse.born - np.linspace(0, 0.5, self.catalog.size)
         # Those described after the newest event are all of age zero, but keep their order.
         values = 1 / (1 + np.maximum(ages / HOUR, ages * _FAINT))
-        return Scores(np.fmax(values, _FAINT), lambda item: _how_new(float(ages[item])))
+        return Scores(np.fmax(values, AGELESS), lambda item: _how_new(float(ages[item])))
 
 
 def _how_new(age: float) -> str:
