@@ -39,7 +39,9 @@ def cluster(tmp_path_factory):
         session.sparkContext._gateway.proc.stdin.close()
 
 
-def test_spark_builds_the_same_links_as_duckdb(tmp_path):
+def test_spark_builds_the_same_links_as_duckdb(tmp_path, monkeypatch):
+    # Trials run the same joins again, for weights that are not compared here.
+    monkeypatch.setattr("r4_collab.fitting.plan_trials", lambda _: [])
     chance = random.Random(0)
     events = [
         Event(
