@@ -29,15 +29,20 @@ class History:
         steps = np.cumsum(np.diff(self.times, prepend=self.times[:1]) > 0)
         return steps[-1:] - steps
 
+    @cached_property
+    def slots(self) -> tuple[Ints, Ints]:
+        """Each item once, and where among those each event's item stands."""
+        return np.unique(self.items, return_inverse=True)
+
     def recency(self, memory: float) -> Floats:
         """1 for the latest event, and a quarter for one of age `memory`."""
         return 1 / (1 + self.ages / memory) ** 2
 
     def distinct(self, weights: Floats, chosen: Mask | None = None) -> tuple[Ints, Floats]:
         """Each item once, with the root of the sum of its events' squared weights, so that repeats add ever less."""
-        items, weights = (self.items, weights) if chosen is None else (self.items[chosen], weights[chosen])
-        found, slots = np.unique(items, return_inverse=True)
-        return found, np.sqrt(sum_by(slots, weights**2, len(found)))
+        found, slots = self.slots
+        totals = np.sqrt(sum_by(slots, weights**2 if chosen is None else weights**2 * chosen, len(found)))
+        return found[totals > 0], totals[totals > 0]
 
 
 class Catalog:

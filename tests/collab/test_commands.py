@@ -97,3 +97,11 @@ def test_flags_that_would_do_nothing_are_refused(collab, home, tmp_path):
     built(EVENTS, home, models=())
     assert "no action 'veiw'" in collab("build", "--models", "graph", "--weight", "veiw=1,0,1", code=1).err
     assert "r4 collab build" in collab("export", "--files", tmp_path / "out", code=1).err
+
+
+def test_all_users_get_the_same_lists_from_several_processes(collab, home, monkeypatch):
+    built(EVENTS, home, models=("llr",))
+    alone = collab("recommend", "--all-users", "--exclude", "7").out
+    monkeypatch.setattr("r4_collab.everyone._USERS_PER_WORKER", 10)
+    monkeypatch.setattr("r4_collab.everyone.usable_cores", lambda: 2)
+    assert collab("recommend", "--all-users", "--exclude", "7").out == alone and alone.count("\n") == 801

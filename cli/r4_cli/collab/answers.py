@@ -60,24 +60,17 @@ def recommend(
         raise R4Error("The event log has no users. Add events with `r4 collab import LOG`.")
 
     def lists() -> Iterable[tuple[str, list[Recommendation]]]:
+        from r4_collab.everyone import lists_of
+
+        asked = {"basket": basket or (), "model": model, "n": n, "offset": offset, "unseen": unseen}
+        asked |= {"exclude": exclude or (), "where": where or ()}
         with progress("recommending", len(users)) as advance:
-            for one in users:
-                yield (
-                    one or "",
-                    recommender.recommend(
-                        one,
-                        basket=basket or (),
-                        model=model,
-                        n=n,
-                        offset=offset,
-                        exclude=exclude or (),
-                        where=where or (),
-                        unseen=unseen,
-                    ),
-                )
+            for one, found in zip(users, lists_of(recommender, Settings.from_environment(), users, asked), strict=True):
+                yield one or "", found
                 advance(1)
 
     _print_lists("user", lists(), offset, spreadsheet)
+    _mention_a_missing_build(model)
 
 
 # An id such as -884529 is then no unknown flag.
@@ -96,6 +89,7 @@ def similar(
     recommender, model = _recommender(model, solr)
     found = recommender.similar(item, model=model, n=n, offset=offset, exclude=exclude or (), where=where or ())
     _print_lists("similar_to", [(item, found)], offset, spreadsheet)
+    _mention_a_missing_build(model)
 
 
 @app.command()
@@ -114,8 +108,6 @@ def _recommender(model: str | None, solr: str | None) -> tuple["Recommender", st
     from r4_collab.recommender import Recommender
 
     settings = Settings.from_environment()
-    if not (model or solr or pointer_path(settings).exists()):
-        log.warning("No models are built yet, so this goes by what is trending or described. Run `r4 collab build`.")
     if not solr:
         return Recommender(settings, extra_models(settings)), model
     if model not in (None, "llr"):
@@ -125,6 +117,11 @@ def _recommender(model: str | None, solr: str | None) -> tuple["Recommender", st
     from r4_collab.models.llr import Llr
 
     return Recommender(settings, {"solr": lambda: Solr(solr, current_build(settings)[1].typed(Llr))}), "solr"
+
+
+def _mention_a_missing_build(model: str | None) -> None:
+    if not (model or pointer_path(Settings.from_environment()).exists()):
+        log.warning("No models are built yet, so this goes by what is trending or described. Run `r4 collab build`.")
 
 
 def _print_lists(key: str, lists: Iterable[tuple[str, list[Recommendation]]], offset: int, spreadsheet: bool) -> None:

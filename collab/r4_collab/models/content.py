@@ -80,6 +80,8 @@ class Content(ScoringModel):
 
     def closeness(self, history: History, others: Ints) -> Floats:
         """Like the score, but one close item of the history counts for more than many distant ones."""
+        if self._words.is_empty:
+            return np.zeros(len(others))
         items, weights = history.distinct(history.recency(_MEMORY))
         latest = np.argsort(-weights, kind="stable")[:_MOST_COMPARED]
         near = np.maximum(self.between(items[latest], others), 0) * (items[latest, None] != others)

@@ -24,6 +24,10 @@ class WordIndex:
         self._items_with, self._described = np.zeros(_TERMS, np.int32), 0
         self._matrix: csr_array | None = None
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._described
+
     def put(self, items: Ints, described: Iterable[set[str]]) -> None:
         rows = [np.unique(np.array([_number(term) for term in terms], np.int32)) for terms in described]
         terms, counts = np.concatenate([np.zeros(0, np.int32), *rows]), np.array(list(map(len, rows)), np.int64)

@@ -98,7 +98,7 @@ class Graph(ScoringModel):
         return Scores(self.links.dense(item, self.catalog.size), lambda _: f"near {self.catalog.items[item]}")
 
     def _by_interest(self, history: History, kind: int) -> Scores:
-        items, slots = np.unique(history.items, return_inverse=True)
+        items, slots = history.slots
         interest = 2 / (1 + np.exp(-sum_by(slots, self._weights[history.actions, kind], len(items)) / 6)) - 1
         items, interest = items[interest > 0], interest[interest > 0]
         places, counts = self.links.select(items, NEIGHBOURS)
