@@ -21,7 +21,7 @@ def live_server(home: Path, variables: Mapping[str, str] | None = None) -> Itera
         command, env={**os.environ, **(variables or {}), "R4_HOME": str(home)}, stdout=subprocess.DEVNULL
     ) as server:
         try:
-            while not _is_listening(address):
+            while not is_listening(address):
                 if server.poll() is not None:
                     raise RuntimeError("r4 serve did not start")
                 time.sleep(0.1)
@@ -43,6 +43,6 @@ def mongodb(program: Path, folder: Path) -> Iterator[str]:
             server.terminate()
 
 
-def _is_listening(address: tuple[str, int]) -> bool:
+def is_listening(address: tuple[str, int]) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(address) == 0

@@ -81,7 +81,8 @@ class FeedbackLog:
         self, events: list[PostedEvent], types: list[str], comments: Sequence[str | None], overwrite: bool
     ) -> None:
         own_types = [None if own == event.action else own for own, event in zip(types, events, strict=True)]
-        columns = zip(_OWN_COLUMNS, (own_types, comments, [overwrite] * len(events)), strict=True)
+        given: list[Sequence[object]] = [own_types, comments, [overwrite] * len(events)]
+        columns = zip(_OWN_COLUMNS, given, strict=True)
         beside = {field.name: pa.array(values, field.type) for field, values in columns if any(values)}
         if events:
             self._service.add_events(events, beside)
