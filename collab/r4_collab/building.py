@@ -48,6 +48,7 @@ def build(settings: Settings, options: BuildOptions | None = None) -> Manifest:
         seconds = round(time.monotonic() - began, 1)
         manifest = Manifest(name, clock.now(), revision, options, *counts, notes, *verdict, seconds, described)
         publish(settings, manifest)
+        EventLog(settings).forget_erased(revision)
     return manifest
 
 

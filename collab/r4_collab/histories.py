@@ -31,8 +31,8 @@ class Past(NamedTuple):
 
 class Histories:
     def __init__(self, log: EventLog, data: Dataset, built: Revision, erasures: int) -> None:
-        self._log, self._data, self._built = log, data, built
-        self._has_erasures = erasures != built.erasures
+        self._data = data
+        self._is_erased = log.erased_since(built.end) if erasures != built.erasures else lambda _: False
         # A large import stays in Arrow until one of its users is asked for.
         self._unread: dict[str, list[tuple[Table, int, int]]] = {}
         self._newer: dict[str, list[Event]] = {}
@@ -80,6 +80,3 @@ class Histories:
         for events, start, end in self._unread.pop(user, ()):
             self._newer.setdefault(user, []).extend(from_table(events.slice(start, end - start)))
         return self._newer.get(user, [])
-
-    def _is_erased(self, user: str) -> bool:
-        return self._has_erasures and self._log.erased_since(user, self._built.end)

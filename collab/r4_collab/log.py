@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from r4_collab.build_files import built_through
@@ -87,8 +87,18 @@ class EventLog(Journal):
             return self.remove(theirs & pc.field("item").isin(list(items)))
         return self.remove(theirs, note_user)
 
-    def erased_since(self, user: str, cursor: int) -> bool:
-        return bool(JOURNAL_STATE.read(self._state).get("erased", {}).get(_digest(user), -1) >= cursor)
+    def erased_since(self, cursor: int) -> Callable[[str], bool]:
+        """Tells of a user whether they had been by now."""
+        erased = JOURNAL_STATE.read(self._state).get("erased", {})
+        return lambda user: bool(erased) and erased.get(_digest(user), -1) >= cursor
+
+    def forget_erased(self, built: Revision) -> None:
+        """Drops the notes of users that the build in use no longer holds. Every request reads past them."""
+        with self._lock():
+            erased = JOURNAL_STATE.read(self._state).get("erased", {})
+            is_current = self.revision().erasures == built.erasures
+            if (kept := {} if is_current else {one: end for one, end in erased.items() if end >= built.end}) != erased:
+                self._note(erased=kept)
 
     def _end_without_marker(self) -> int:
         """The first release marked no end, so there only a build can tell that the last file is gone."""

@@ -74,7 +74,7 @@ class Pulse:
         return self._heat[scale].values
 
     def counts(self, scale: str, items: Ints) -> Floats:
-        return np.exp2(self.heat(scale)[items] - self.now / HALF_LIVES[scale])
+        return np.asarray(np.exp2(self.heat(scale)[items] - self.now / HALF_LIVES[scale]))
 
     def total(self, scale: str) -> float:
         return float(np.exp2(self._totals[list(HALF_LIVES).index(scale)] - self.now / HALF_LIVES[scale]))

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from r4_collab import building
 from r4_collab.api import BuildOptions, Event, Recommender, Settings, build, erase_user
 from r4_collab.build_files import BUILDS
 from r4_collab.builds import current_manifest
@@ -133,6 +134,17 @@ def test_an_erased_user_is_unknown_at_once_and_gone_from_disk_after_a_build(shop
     assert "u0" not in shop.users()
     name = build(settings, ONLY_POPULAR).name
     assert [folder.name for folder in BUILDS.path(settings).iterdir() if folder.is_dir()] == [name]
+    assert not EventLog(settings).erased_since(0)("u0")
+
+
+def test_a_user_who_is_erased_during_a_build_stays_unknown_after_it(shop, settings, monkeypatch):
+    erase_user(settings, "u0")
+    add(settings, Event("other", "view", "7"))
+    write_checksums = building.write_checksums
+    monkeypatch.setattr(building, "write_checksums", lambda to: (erase_user(settings, "u1"), write_checksums(to)))
+    build(settings, ONLY_POPULAR)
+    assert not {"u0", "u1"} & set(shop.users()) and not shop.history("u1")
+    assert list(filter(EventLog(settings).erased_since(0), ["u0", "u1"])) == ["u1"]
 
 
 def test_requests_are_answered_throughout_a_swap(tmp_path):

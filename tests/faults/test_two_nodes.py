@@ -77,7 +77,7 @@ def test_merging_brings_no_erased_events_back(nodes):
     for number in range(20):
         log.append(views(f"cy {number}"))
     assert logged_users(nodes.here) == {"bo", "cy"}
-    assert log.erased_since("ada", 0)
+    assert log.erased_since(0)("ada")
 
 
 def test_a_second_erasure_does_not_undo_the_first(nodes):
@@ -85,7 +85,7 @@ def test_a_second_erasure_does_not_undo_the_first(nodes):
     log = EventLog(nodes.here)
     assert log.erase("bo") == 1
     assert not logged_users(nodes.here)
-    assert log.erased_since("ada", 0) and log.erased_since("bo", 0)
+    assert all(map(log.erased_since(0), ["ada", "bo"]))
 
 
 def test_an_erased_event_can_be_imported_again(nodes):
