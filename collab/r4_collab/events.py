@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from r4_collab.model import Event
 
@@ -44,6 +45,12 @@ def with_details(
 
 def _digest(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def having_action(events: Table, actions: Sequence[str], having: bool = True) -> Table:
+    """By a mask, since a filter by an expression takes a millisecond to start."""
+    found = pc.is_in(events["action"], pa.array(actions, pa.string()))
+    return events.filter(found if having else pc.invert(found))
 
 
 def from_table(table: Table) -> list[Event]:

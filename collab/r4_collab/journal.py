@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,9 @@ if TYPE_CHECKING:
 
 _FILES_PER_MERGE = 16
 _LARGEST_MERGE = 200_000
+_LARGEST_KEPT, _MOST_KEPT = 300, 400
+_just_written: dict[tuple[Path, int, int, int], Table] = {}
+"""A server reads each small file that it writes at once, and again to merge it, while requests wait."""
 
 
 @dataclass(frozen=True)
@@ -231,8 +235,10 @@ class Journal:
     def _read(self, parts: list[Part]) -> Table:
         tables = []
         for part in parts:
-            with naming_damage(path := self._path(part)), _opened(path) as file:
-                tables.append(file.read(use_threads=part.end - part.first > _LARGEST_MERGE))
+            if (rows := _just_written.get(_version(path := self._path(part)))) is None:
+                with naming_damage(path), _opened(path) as file:
+                    rows = file.read(use_threads=part.end - part.first > _LARGEST_MERGE)
+            tables.append(rows)
         return self._joined(tables)
 
     def _joined(self, tables: list[Table]) -> Table:
@@ -247,14 +253,18 @@ class Journal:
         part = Part(first, end)
         with replacing(self.folder / part.name) as draft:
             pq.write_table(rows, draft, row_group_size=250_000, write_page_checksum=True)
+        if len(rows) <= _LARGEST_KEPT:
+            _just_written[_version(self.folder / part.name)] = rows.combine_chunks()
+            for old in list(_just_written)[:-_MOST_KEPT]:
+                _just_written.pop(old, None)
         return part
 
     def _merge_small(self, parts: list[Part]) -> None:
         """Merges the newest files once enough of them are of a size, so that a row is rewritten only a few times."""
-        for limit in (10, 300, 10_000, _LARGEST_MERGE):
+        for above, limit in pairwise((0, 10, 300, 10_000, _LARGEST_MERGE)):
             stops = (n for n, part in enumerate(reversed(parts)) if part.is_missing or part.end - part.first > limit)
             small = next(stops, len(parts))
-            if small >= _FILES_PER_MERGE:
+            if sum(part.end - part.first > above for part in parts[len(parts) - small :]) >= _FILES_PER_MERGE:
                 parts[-small:] = [self._write(self._read(parts[-small:]), parts[-small].first, parts[-1].end)]
                 self._remove_merged(parts)
 
@@ -267,6 +277,11 @@ class Journal:
             # Other files here are written without the journal's lock.
             if ".parquet." in draft.name:
                 remove_draft(draft)
+
+
+def _version(path: Path) -> tuple[Path, int, int, int]:
+    status = path.stat()
+    return path, status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _groups_between(file: ParquetFile, times: Sequence[str], first: int, last: int) -> Iterator[int]:

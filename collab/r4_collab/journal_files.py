@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,9 +38,17 @@ class Part(NamedTuple):
 def list_parts(folder: Path, end_without_marker: Callable[[], int]) -> list[Part]:
     """In order and without a gap, leaving out the files that a merged one covers."""
     names = os.listdir(folder) if folder.exists() else []  # noqa: PTH208 - on every request
+    parts, end, marked = _parsed(tuple(names))
+    if marked is None:
+        marked = end_without_marker() if "state.json" in names else 0
+    return [*parts, Part(end, marked, is_missing=True)] if marked > end else list(parts)
+
+
+@lru_cache(32)
+def _parsed(names: tuple[str, ...]) -> tuple[list[Part], int, int | None]:
+    """The parts, their end, and the end that is marked."""
     found = [Part(int(match[1]), int(match[2])) for match in map(_PART.fullmatch, names) if match]
     marks = [int(match[1]) for match in map(_END.fullmatch, names) if match]
-    marked = max(marks) if marks else end_without_marker() if "state.json" in names else 0
     parts, end = [], 0
     for part in sorted(found, key=lambda part: (part.first, -part.end)):
         if part.first > end:
@@ -47,7 +56,7 @@ def list_parts(folder: Path, end_without_marker: Callable[[], int]) -> list[Part
         if part.end > end:
             parts.append(part)
             end = part.end
-    return [*parts, Part(end, marked, is_missing=True)] if marked > end else parts
+    return parts, end, max(marks, default=None)
 
 
 def mark_end(folder: Path, end: int) -> None:

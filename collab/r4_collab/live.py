@@ -3,12 +3,11 @@
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow.compute as pc
 
 from r4_collab.arrays import Ints, spans
 from r4_collab.build import Build
 from r4_collab.descriptions import Descriptions
-from r4_collab.events import Table
+from r4_collab.events import Table, having_action
 from r4_collab.filters import Filters
 from r4_collab.histories import Histories
 from r4_collab.log import EventLog, Revision
@@ -33,12 +32,12 @@ class Live:
 
     def catch_up(self) -> None:
         events, end = self._log.follow(self.revision.end)
-        events = events.filter(~pc.field("action").isin(IMPRESSIONS))
+        events = having_action(events, IMPRESSIONS, False)
         if len(events):
             self.catalog.add(events["item"].unique().to_pylist())
             self.build.pulse.grow_to(self.catalog.size)
             self.histories.add(events)
-            self._touch(events.filter(~pc.field("action").isin([*DISLIKES, *self.build.not_about_products])))
+            self._touch(having_action(events, [*DISLIKES, *self.build.not_about_products], False))
         self.revision = Revision(end, self.revision.erasures)
 
     def describe(self, changed: Collection[str], after: Metadata) -> None:

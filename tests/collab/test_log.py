@@ -34,6 +34,14 @@ def test_a_cursor_survives_merging(log):
     assert len(list(log.folder.glob("*.parquet"))) < 20
 
 
+def test_single_events_do_not_rewrite_a_large_file(log):
+    log.append(to_table([view("a")] * 500))
+    (large,) = log.folder.glob("*.parquet")
+    for _ in range(40):
+        log.append(to_table([view("b")]))
+    assert large.exists() and len(log.follow()[0]) == 540
+
+
 def test_writers_at_once_lose_nothing(settings):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: EventLog(settings).append(to_table([view(str(n))])), range(60)))

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from r4_collab.bodies import PostedEvent, validated
-from r4_collab.events import Table
+from r4_collab.events import Table, having_action
 from r4_collab.gorse.actions import Actions
 from r4_collab.gorse.bodies import NO_TIME, Feedback, SessionFeedback, write_time
 from r4_collab.log import EventLog, Revision
@@ -140,11 +140,10 @@ class _Shown:
     def _catch_up(self) -> None:
         if (revision := self._log.revision()) == self._revision:
             return
-        is_impression = pc.field("action").isin(IMPRESSIONS)
         if self._revision and self._revision.erasures == revision.erasures:
-            events = self._log.follow(self._revision.end)[0].filter(is_impression)
+            events = having_action(self._log.follow(self._revision.end)[0], IMPRESSIONS)
         else:
-            self._since, events = {}, self._log.select(is_impression)
+            self._since, events = {}, self._log.select(pc.field("action").isin(IMPRESSIONS))
         # Rows that came after `revision` was taken are read again next time, which changes nothing.
         for batch in events.to_batches(100_000):
             columns = (batch[name].to_pylist() for name in ("user", "item", "timestamp"))
