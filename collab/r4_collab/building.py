@@ -35,12 +35,20 @@ class EmptyLogError(R4Error):
 
 def build(settings: Settings, options: BuildOptions | None = None) -> Manifest:
     """Builds the models from the log as it is now. The build in use answers until this one is whole."""
-    options = options or BuildOptions()
+    return _build(settings, options or BuildOptions(), is_again=False)
+
+
+def build_again(settings: Settings, options: BuildOptions) -> Manifest:
+    """With an earlier build's options. An action that has left the log since is passed over until it returns."""
+    return _build(settings, options, is_again=True)
+
+
+def _build(settings: Settings, options: BuildOptions, is_again: bool) -> Manifest:
     with workspace(settings) as scratch:
         ItemLog(settings).take_in_first_format()
         began, described = time.monotonic(), described_revision(settings)
-        revision, data = read_log(settings, options, scratch)
-        notes, verdict = fit_into(scratch / "build", settings, data, options)
+        revision, data = read_log(settings, options, scratch, is_again)
+        notes, verdict = fit_into(scratch / "build", settings, data, options.narrowed_to(data.catalog.actions))
         write_checksums(scratch / "build")
         name = f"{clock.now()}-{os.urandom(3).hex()}"
         (scratch / "build").rename(BUILDS.path(settings) / name)
@@ -66,7 +74,9 @@ def workspace(settings: Settings) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def read_log(settings: Settings, options: BuildOptions, scratch: Path) -> tuple[Revision, Dataset]:
+def read_log(
+    settings: Settings, options: BuildOptions, scratch: Path, is_again: bool = False
+) -> tuple[Revision, Dataset]:
     EventLog(settings).check(thorough=True)
     revision = EventLog(settings).snapshot(scratch / "log")
     if not revision.end:
@@ -75,6 +85,8 @@ def read_log(settings: Settings, options: BuildOptions, scratch: Path) -> tuple[
         files = [str(path) for path in (scratch / "log").glob("*.parquet")]
         events = database.read_parquet(files, hive_partitioning=False, union_by_name=True)
         events.filter(f"action NOT IN {IMPRESSIONS}").create_view("log")
+        if is_again:
+            options = options.narrowed_to([action for (action,) in events.select("action").distinct().fetchall()])
         data = number_events(database, options.primary)
     if set(data.catalog.actions) <= set(DISLIKES):
         raise EmptyLogError

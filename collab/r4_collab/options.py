@@ -1,7 +1,7 @@
 """How to build the models."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from r4_collab.model import MODELS
@@ -46,6 +46,18 @@ class BuildOptions:
             raise R4Error("Secondary actions need a primary one. Name it with --primary.")
         if self.interval < 0 or min(self.max_items_per_user, self.max_users_per_item) < 1:
             raise R4Error("The interval must be 0 or more, and the caps 1 or more.")
+
+    def narrowed_to(self, actions: Collection[str]) -> "BuildOptions":
+        """Without the actions that are not among these."""
+        primary = self.primary if self.primary in actions else None
+        secondary = self.secondary and tuple(action for action in self.secondary if action in actions)
+        return replace(
+            self,
+            primary=primary,
+            secondary=secondary if primary else None,
+            view_action=self.view_action if self.view_action in actions else None,
+            weights={action: weights for action, weights in self.weights.items() if action in actions},
+        )
 
     @property
     def wanted(self) -> list[str]:

@@ -15,7 +15,7 @@ from r4_collab.model import HALF_LIVES
 from r4_common import clock
 
 RECENT_TOUCHES = 20_000
-_LONGEST_SILENCE = 7 * clock.DAY
+LONGEST_SILENCE = 7 * clock.DAY
 """A longer one counts as this long, so that one event after an old log's end does not make all the rest cold."""
 
 
@@ -90,7 +90,7 @@ class Pulse:
         times = np.minimum(touches.times, clock.now())
         np.fmin.at(self.began, touches.items, np.where(times > 0, times, np.nan))
         latest = np.maximum.accumulate(np.maximum(times, self.now))
-        silent = np.cumsum(np.maximum(np.diff(latest, prepend=self.now) - _LONGEST_SILENCE, 0))
+        silent = np.cumsum(np.maximum(np.diff(latest, prepend=self.now) - LONGEST_SILENCE, 0))
         if silent[-1]:
             self._move_forward(int(silent[-1]))
             times = times + silent[-1] - silent

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from r4_collab import readers
 from r4_collab.build_files import build_damage, pointer_path, remove_builds
-from r4_collab.building import EmptyLogError, build
+from r4_collab.building import EmptyLogError, build_again
 from r4_collab.builds import current_build, current_manifest, last_manifest
 from r4_collab.descriptions import ItemLog, UserLog, described_revision
 from r4_collab.log import EventLog
@@ -63,7 +63,7 @@ def _rebuild(settings: Settings, log: EventLog, is_crowd: bool, force: bool) -> 
     if is_current and not force and not damage:
         return "no new events since the latest build"
     try:
-        built = build(settings, options)
+        built = build_again(settings, options)
     except EmptyLogError:
         if before and before.revision.erasures != log.revision().erasures:
             remove_builds(settings)

@@ -140,3 +140,14 @@ def test_pages_of_items_and_users_follow_every_change(settings):
 def test_threads_that_ask_first_share_one_recommender(settings):
     service = Service(settings)
     assert Service.recommender.func(service) is Service.recommender.func(service)
+
+
+def test_an_update_goes_on_when_the_last_event_of_the_primary_action_is_erased(settings, collab):
+    log = EventLog(settings)
+    log.append(to_table([Event("buyer", "buy", "tea"), Event("u", "view", "cup")]))
+    collab("build", "--primary", "buy", "--secondary", "view", "--models", "llr")
+    collab("erase", "buyer")
+    assert "from 1 events" in collab("update").out and collab("recommend", "--user", "new").items == ["cup"]
+    log.append(to_table([Event("u", "buy", "pot")]))
+    collab("update")
+    assert collab("recommend", "--user", "new").items == ["pot"]

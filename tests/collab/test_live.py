@@ -179,6 +179,18 @@ def test_a_new_user_gets_what_those_with_the_same_attributes_chose(home):
     assert recommender.recommend("new", model="segment")[0].reason == "popular where club=makers"
 
 
+def test_a_segments_taste_carries_over_to_items_that_are_newer_than_the_build(home):
+    settings = home_with(EVENTS, home)
+    UserLog(settings).describe((f"u{n}", 1, {"club": n % 2}) for n in range(80))
+    update_metadata(settings, [(item, 1, {"aisle": "drinks" if item in TEAS else "iron"}) for item in TEAS + TOOLS])
+    build(settings)
+    update_metadata(settings, [(aisle, clock.now(), {"aisle": aisle, "new": 1}) for aisle in ("drinks", "iron")])
+    firsts = [
+        Recommender(settings).recommend(attributes={"club": n}, model="blend", where=["new=1"])[0] for n in (0, 1)
+    ]
+    assert items(firsts) == ["drinks", "iron"]
+
+
 def test_deleted_and_hidden_items_stay_away_until_described_again(news, settings):
     first, second = items(news.recommend("u1", n=2))
     ItemLog(settings).delete([first])

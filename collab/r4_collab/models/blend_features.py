@@ -39,7 +39,7 @@ MODELS_USED = {
 }
 """How many candidates each brings."""
 _TRENDS = {f"trending:{scale}": scale for scale in HALF_LIVES}
-_OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40}
+_OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40, "segment content": 20}
 _SHORT_MEMORY = 4
 _AGAINST_POPULARITY = ("llr", "als", "vav", "next", "recent als", "recent vav", "followed")
 _COMPARABLE_BETWEEN_USERS = (
@@ -111,6 +111,10 @@ class Sources:
         scores["history"] = Scores(
             sum_by(history.items, history.recency(16), size), lambda _: "you came across it before"
         )
+        # The segments know only the build's items, and their descriptions lead to newer ones.
+        favourites = best(scores["segment"].values, 50)
+        alike = self.content.like(favourites, scores["segment"].values[favourites])
+        scores["segment content"] = Scores(alike, lambda _: "described like what users with your attributes chose")
         counts = {} if every else MODELS_USED | _OTHER_SOURCES
         chosen = [best(scores[name].values, n, allowed) for name, n in counts.items()]
         items = np.unique(np.concatenate(chosen)) if chosen else np.flatnonzero(allowed)

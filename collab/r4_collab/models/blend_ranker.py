@@ -30,6 +30,7 @@ DEFAULT_WEIGHTS = {
     "content": 1.0,
     "closeness": 0.5,
     "segment": 1.0,
+    "segment content": 0.5,
     "popular": 0.25,
     "latest": 0.25,
     **{f"trending:{scale}": 0.0 for scale in HALF_LIVES},

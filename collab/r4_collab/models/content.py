@@ -72,10 +72,10 @@ class Content(ScoringModel):
             nearest = items[(self.between(items, np.array([item]))[:, 0] * weights).argmax()]
             return "you came across it before" if nearest == item else f"described like {self.catalog.items[nearest]}"
 
-        return Scores(self._likeness(items, weights), explain)
+        return Scores(self.like(items, weights), explain)
 
     def likeness(self, item: int) -> Scores:
-        values = self._likeness(np.array([item]), np.ones(1))
+        values = self.like(np.array([item]), np.ones(1))
         return Scores(values, lambda _: f"described like {self.catalog.items[item]}")
 
     def closeness(self, history: History, others: Ints) -> Floats:
@@ -95,7 +95,7 @@ class Content(ScoringModel):
         both = self.vectors.has(items)[:, None] & self.vectors.has(others)
         return np.where(both, self.vectors.between(items, others) + _WORDS_BESIDE_VECTORS * words, words)
 
-    def _likeness(self, items: Ints, weights: Floats) -> Floats:
+    def like(self, items: Ints, weights: Floats) -> Floats:
         """The mean cosine. An item without a vector goes by its words alone."""
         self.catch_up()
         weights = weights / max(weights.sum(), 1e-9)

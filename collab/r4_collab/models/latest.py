@@ -5,7 +5,7 @@ import numpy as np
 from r4_collab.arrays import Mask
 from r4_collab.catalog import Catalog, History
 from r4_collab.models.base import Scores, ScoringModel
-from r4_collab.pulse import Pulse
+from r4_collab.pulse import LONGEST_SILENCE, Pulse
 from r4_common.clock import DAY, HOUR
 
 _FAINT = 1e-10
@@ -35,4 +35,7 @@ def _how_new(age: float) -> str:
         return "not yet chosen by anyone"
     if age < HOUR:
         return "new"
-    return f"{age / HOUR:.0f} h old" if age < 2 * DAY else f"{age / DAY:,.0f} days old"
+    # The pulse shortens longer silences, so it cannot say more.
+    if age >= LONGEST_SILENCE:
+        return "among the newest, though over a week old"
+    return f"{age / HOUR:.0f} h old" if age < 2 * DAY else f"{age / DAY:.0f} days old"
