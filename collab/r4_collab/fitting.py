@@ -26,8 +26,8 @@ def fit_models(training: Training, folder: Path) -> tuple[dict[str, str], Verdic
     # What is described does not depend on the events, so trials share the whole build's `content`.
     on_trial = [name for name in wanted if name != "content"] if "blend" in wanted else ["llr"]
     for place, trial in trials.items():
-        _fit(replace(training, data=trial.past), on_trial, place)
-    if weights := choose_weights([(llr.Llr(data.catalog, place / "llr"), it.cases) for place, it in trials.items()]):
+        _fit(replace(training, data=trial.held.past), on_trial, place)
+    if weights := choose_weights([(llr.Llr(data.catalog, place / "llr"), it.held) for place, it in trials.items()]):
         for place in (folder, *trials):
             weights.save(place / "llr")
         notes["llr"] = f"weights chosen on held-out events: {weights.describe()}"

@@ -8,7 +8,7 @@ import numpy as np
 
 from r4_collab.build import Build
 from r4_collab.dataset import Dataset
-from r4_collab.holdout import Case, hold_out_at_random, sample_users
+from r4_collab.holdout import Case, Holdout, hold_out_at_random, sample_users
 from r4_collab.metadata import Metadata
 from r4_collab.models.blend_examples import Example, example_of
 from r4_collab.moments import cases_between
@@ -24,7 +24,7 @@ _FEWEST_CASES = 15
 
 @dataclass(frozen=True)
 class Trial:
-    past: Dataset
+    held: Holdout
     cases: list[Case]
     is_timed: bool
 
@@ -35,11 +35,13 @@ def plan_trials(data: Dataset) -> list[Trial]:
     cuts = np.unique(np.quantile(sample.times, _CUTS, method="lower")).tolist() if len(sample) else []
     if not (cuts := [cut for cut in cuts if cut > sample.times.min()]):
         held = hold_out_at_random(sample)
-        return [Trial(held.past, cases, False)] if len(cases := held.cases(_MOST_CASES)) >= _FEWEST_CASES else []
+        return [Trial(held, cases, False)] if len(cases := held.cases(_MOST_CASES)) >= _FEWEST_CASES else []
     end, left = np.inf, _MOST_CASES
     for cut in reversed(cuts):
         if len(cases := cases_between(sample, cut, end, min(left, _MOST_CASES // 2))) >= _FEWEST_CASES:
-            trials.insert(0, Trial(sample.where(sample.times < cut), cases, True))
+            trials.insert(
+                0, Trial(Holdout(sample.where(sample.times < cut), sample.where(sample.times >= cut)), cases, True)
+            )
             end, left = cut, left - len(cases)
         if len(trials) > 1 and left < _MOST_CASES // 3:
             break
@@ -50,9 +52,9 @@ def examples_of(
     trial: Trial, folder: Path, whole: Path, data: Dataset, attributes: Metadata
 ) -> Iterator[Example | None]:
     """`folder` holds the models of the trial's past. `data` is the whole log, which feeds the pulse."""
-    build = Build(folder, replace(trial.past, catalog=data.catalog.copy()), whole)
+    build = Build(folder, replace(trial.held.past, catalog=data.catalog.copy()), whole)
     build.pulse = pulse = Pulse(data.catalog.size)
-    touches: Touches = touches_of(data if trial.is_timed else trial.past)
+    touches: Touches = touches_of(data if trial.is_timed else trial.held.past)
     sources, catalog, fed = build.sources(), build.data.catalog, 0
     # A described item without a date may have been there all along.
     dates = np.full(catalog.size, np.inf)

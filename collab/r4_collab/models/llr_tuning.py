@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from r4_collab.arrays import Floats, best
-from r4_collab.holdout import Case, discounts
+from r4_collab.holdout import Case, Holdout, discounts
 from r4_collab.models.llr import Llr, Weights
 
 FEWEST_CASES = 30
@@ -17,20 +17,15 @@ _CANDIDATES = 100
 _PLACES = 20
 
 
-def choose_weights(trials: Sequence[tuple[Llr, list[Case]]]) -> Weights | None:
-    """Each model was fitted without the future of its cases. None if there are too few to tell."""
-    cases = [(model, case) for model, cases in trials for case in _some(cases, _MOST_CASES // len(trials))]
+def choose_weights(trials: Sequence[tuple[Llr, Holdout]]) -> Weights | None:
+    """Each model was fitted without the future that is held out. None if there are too few to tell."""
+    cases = [(model, case) for model, held in trials for case in held.cases(_MOST_CASES // len(trials))]
     if len(cases) < FEWEST_CASES:
         return None
     start = trials[0][0].weights
     _, memory, weights = max((_search(cases, start, memory) for memory in _MEMORIES), key=lambda it: it[0])
     count = len(start.actions)
     return replace(start, linked=weights[:count], own=weights[count:], memory=memory)
-
-
-def _some(cases: list[Case], count: int) -> list[Case]:
-    with_history = [case for case in cases if len(case.history.items)]
-    return with_history[:: len(with_history) // count + 1]
 
 
 def _search(cases: list[tuple[Llr, Case]], start: Weights, memory: float) -> tuple[float, float, list[float]]:
