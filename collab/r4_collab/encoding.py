@@ -43,6 +43,7 @@ class Encoding:
             if not self.encoder:
                 return None
             held.update(zip(new, self.encoder.encode(list(new.values())).astype(np.float16), strict=True))
+            del self.encoder  # the rest of the build can use its memory
         vectors = np.array([held[key] for key in digests])
         if new:
             with replacing(VECTORS.path(self._settings) / VECTORS.files[0]) as draft, draft.open("wb") as file:

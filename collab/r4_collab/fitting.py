@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from r4_collab.model import PREFERENCE
 from r4_collab.models import llr, module_of
 from r4_collab.models.base import Training
+from r4_collab.models.blend_examples import Example
 from r4_collab.models.blend_training import train_blend
 from r4_collab.models.llr_tuning import choose_weights
 from r4_collab.pulse import Pulse
-from r4_collab.trials import examples_of, plan_trials
+from r4_collab.trials import Trial, examples_of, plan_trials
 from r4_collab.verdict import Verdict
 from r4_common.console import progress
 
@@ -32,16 +35,22 @@ def fit_models(training: Training, folder: Path) -> tuple[dict[str, str], Verdic
             weights.save(place / "llr")
         notes["llr"] = f"weights chosen on held-out events: {weights.describe()}"
     if "blend" in wanted:
-        examples = []
-        with progress("gathering the blend's examples", sum(len(it.cases) for it in trials.values())) as advance:
-            for place, trial in trials.items():
-                for example in examples_of(trial, place, folder, data, training.attributes):
-                    examples.append(example)
-                    advance(1)
-        notes["blend"], verdict = train_blend(examples, folder / "blend")
+        # Each example's matrices are small, and BLAS's threads would only wait for each other.
+        with threadpool_limits(1, "blas"):
+            notes["blend"], verdict = train_blend(_examples(training, trials, folder), folder / "blend")
     verdict.save(folder)
     shutil.rmtree(folder / "trials", ignore_errors=True)
     return notes, verdict
+
+
+def _examples(training: Training, trials: dict[Path, Trial], folder: Path) -> list[Example | None]:
+    examples = []
+    with progress("gathering the blend's examples", sum(len(it.cases) for it in trials.values())) as advance:
+        for place, trial in trials.items():
+            for example in examples_of(trial, place, folder, training.data, training.attributes):
+                examples.append(example)
+                advance(1)
+    return examples
 
 
 def _fit(training: Training, names: Sequence[str], folder: Path) -> dict[str, str]:

@@ -16,6 +16,10 @@ class Example(NamedTuple):
     wanted: int
     """How many items were chosen, candidates or not."""
 
+    @property
+    def named(self) -> dict[str, Floats]:
+        return dict(zip(self.names, self.features, strict=True))
+
 
 def example_of(found: Candidates, wanted: Ints) -> Example | None:
     """None if no candidate was chosen, so that every order does equally badly."""

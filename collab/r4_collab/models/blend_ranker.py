@@ -1,5 +1,6 @@
 """The blend's score: a weighted sum of a few signals, and trees that correct it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,7 @@ _SHORTLIST = 50
 def signals(features: Mapping[str, Floats]) -> Floats:
     """Each share as it is, and then as a logarithm from 0 to 1, which tells small shares apart."""
     shares = np.maximum([features[name] for name in DEFAULT_WEIGHTS], 0)
-    return np.concatenate([shares, np.log1p(shares / _FAINT) / np.log1p(1 / _FAINT)])
+    return np.concatenate([shares, np.log1p(shares / _FAINT) / math.log1p(1 / _FAINT)])
 
 
 def shortlist(margins: Floats) -> Ints:

@@ -1,7 +1,7 @@
 """Fits the blend's ranker, and lets it answer only if it beats every simpler model on later visits."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from r4_collab.models.blend_examples import Example
 from r4_collab.models.blend_features import MODELS_USED
 from r4_collab.models.blend_ranker import DEFAULT_WEIGHTS, Ranker, default_weights, is_cold, shortlist, signals
 from r4_collab.verdict import Verdict
+from r4_common.cores import usable_cores
 
 FEWEST_EXAMPLES = 30
 _FEWEST_FOR_TREES = 100
@@ -46,8 +47,9 @@ def train_blend(examples: Sequence[Example | None], folder: Path) -> tuple[str, 
         note = f"a fixed formula: a ranker needs {FEWEST_EXAMPLES} later visits to learn from, and has {len(usable)}"
         return note, Verdict("blend", {}, 0)
     cut = round(len(examples) * (1 - _SHARE_JUDGED))
-    earlier = fit_ranker([example for example in examples[:cut] if example])
-    fit_ranker(usable).save(folder)
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        earlier, final = pool.map(fit_ranker, (list(filter(None, examples[:cut])), usable))
+    final.save(folder)
     gains = {name: np.array([_ndcg(it, name) for it in examples]) for name in MODELS_USED}
     blend = np.array([_ndcg(example, earlier) for example in examples[cut:]])
     judged = {"blend": float(blend.mean())} | {name: float(own[cut:].mean()) for name, own in gains.items()}
@@ -72,34 +74,34 @@ def _ndcg(example: Example | None, by: str | Ranker) -> float:
     """Each model's ten best are among the candidates, so its list can be told from its feature."""
     if example is None:
         return 0
-    rows = example.features
-    if isinstance(by, Ranker):
-        scores = by.margins(dict(zip(example.names, rows, strict=True)))
-    else:
-        scores = np.maximum(rows[example.names.index(by)], 0)
+    features = example.named
+    scores = by.margins(features) if isinstance(by, Ranker) else np.maximum(features[by], 0)
     # As in a real list, popular items fill the places for which a model has nothing.
-    top = np.lexsort((-rows[example.names.index("popular")], -scores))[: len(_GAINS)]
+    top = np.lexsort((-features["popular"], -scores))[: len(_GAINS)]
     return float(_GAINS[: len(top)] @ example.chosen[top] / _GAINS[: example.wanted].sum())
 
 
 def fit_ranker(examples: Sequence[Example]) -> Ranker:
     if not examples:
         return Ranker(default_weights())
-    features = np.concatenate([example.features for example in examples], axis=1)
-    named = dict(zip(examples[0].names, features, strict=True))
+    inputs = np.concatenate([signals(example.named) for example in examples], axis=1, dtype=np.float32)
     chosen, sizes = np.concatenate([it.chosen for it in examples]), [len(it.chosen) for it in examples]
-    inputs = signals(named).astype(np.float32)
     weights = _fit_weights(inputs, chosen.astype(np.float32), sizes)
-    margins, bounds = weights @ inputs, pairwise(offsets_of(np.array(sizes)))
-    groups = [rows for start, end in bounds if chosen[rows := start + shortlist(margins[start:end])].any()]
+    margins = np.split(weights.astype(np.float32) @ inputs, np.cumsum(sizes)[:-1])
+    del inputs
+    shortlists = ((example, own, shortlist(own)) for example, own in zip(examples, margins, strict=True))
+    groups = [
+        (it.features.T[first], it.chosen[first], own[first]) for it, own, first in shortlists if it.chosen[first].any()
+    ]
     if len(groups) < _FEWEST_FOR_TREES:
         return Ranker(weights)
     import lightgbm
 
-    rows = np.concatenate(groups)
-    data = lightgbm.Dataset(features.T[rows], chosen[rows], group=list(map(len, groups)), init_score=margins[rows])
+    rows, chosen, starts = map(np.concatenate, zip(*groups, strict=True))
+    data = lightgbm.Dataset(rows, chosen, group=[len(group[1]) for group in groups], init_score=starts)
     trees = lightgbm.train(_PARAMETERS, data, min(len(groups) // _EXAMPLES_PER_ROUND, _MOST_ROUNDS))
-    return Ranker(weights, trees, bool((is_cold(named) & chosen)[rows].sum() >= _FEWEST_FOR_TREES))
+    cold = is_cold(dict(zip(examples[0].names, rows.T, strict=True)))
+    return Ranker(weights, trees, bool((cold & chosen).sum() >= _FEWEST_FOR_TREES))
 
 
 def _fit_weights(inputs: Floats, chosen: Floats, sizes: Sequence[int]) -> Floats:
