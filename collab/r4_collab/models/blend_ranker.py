@@ -79,7 +79,7 @@ class Ranker:
         # The rest stay behind the shortlist.
         corrections = np.full(len(margins), found.min())
         corrections[first] = found
-        return margins + corrections
+        return np.asarray(margins + corrections)
 
     def save(self, folder: Path) -> None:
         trees = self.trees.model_to_string() if self.trees else None
