@@ -1,7 +1,8 @@
 """What changing one item costs, with the reads that follow, in a small catalogue and in a large one."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from statistics import median
 
 from fastapi.testclient import TestClient
@@ -25,9 +26,14 @@ def measure(options: Options) -> Iterator[Figure]:
         build(settings)
         update_metadata(settings, ((f"i{n}", 1, _facts(n)) for n in range(size)))
         client = TestClient(collab_app(settings), "http://localhost")
-        client.get(_LIST).raise_for_status()
-        changes, lists, lists_after = zip(*(_change(client, number) for number in range(_CHANGES)), strict=True)
-        costs.append(median(changes))
+        _list(client)
+        # Timed apart, since a list over a million items empties the processor's caches for whatever follows it.
+        costs.append(median(_milliseconds(partial(_change, client, number)) for number in range(_CHANGES)))
+        lists, lists_after = [], []
+        for number in range(_CHANGES, 2 * _CHANGES):
+            lists.append(_milliseconds(partial(_list, client)))
+            _change(client, number)
+            lists_after.append(_milliseconds(partial(_list, client)))
         found = (
             f"{costs[-1]:.1f} ms; a filtered list {median(lists_after):.1f} ms after it, else {median(lists):.1f} ms"
         )
@@ -44,16 +50,18 @@ def _facts(number: int) -> dict[str, object]:
     }
 
 
-def _change(client: TestClient, number: int) -> tuple[float, float, float]:
-    """Milliseconds for the change, for a list before it, and for the first list after it."""
-    item, moments = f"i{number * 7}", [time.process_time()]
+def _milliseconds(work: Callable[[], None]) -> float:
+    began = time.process_time()
+    work()
+    return 1000 * (time.process_time() - began)
+
+
+def _list(client: TestClient) -> None:
     client.get(_LIST).raise_for_status()
-    moments.append(time.process_time())
-    client.post("/collab/items", json=[{"item": item, "metadata": _facts(number + 500)}]).raise_for_status()
-    if client.get(f"/collab/items?item={item}").json()["data"]["items"][0]["metadata"] != _facts(number + 500):
+
+
+def _change(client: TestClient, number: int) -> None:
+    item, facts = f"i{number * 3}", _facts(number + 700)
+    client.post("/collab/items", json=[{"item": item, "metadata": facts}]).raise_for_status()
+    if client.get(f"/collab/items?item={item}").json()["data"]["items"][0]["metadata"] != facts:
         raise RuntimeError("The change did not show")
-    moments.append(time.process_time())
-    client.get(_LIST).raise_for_status()
-    moments.append(time.process_time())
-    before, change, after = (1000 * (moments[step + 1] - moments[step]) for step in range(3))
-    return change, before, after

@@ -93,7 +93,7 @@ server:
     type: ClusterIP
   podAnnotations: {}
   resources:
-    requests: {cpu: 100m, memory: 256Mi}
+    requests: {cpu: 100m, memory: 384Mi}
     # It leaves room for a collaborative build, unless env.R4_COLLAB_REBUILD_SECONDS is 0.
     limits: {memory: 4Gi}
 

@@ -17,8 +17,11 @@ import numpy as np
 
 from benchmarks.newsroom import TOPICS, open_newsroom, topic_of
 from r4_cli.session import open_knowledge
+from r4_collab.bodies import ForUser, PostedEvent
+from r4_collab.service import Service
 from r4_common import clock
 from r4_common.records import Enclosure, Extraction, Feed, Feedback, Poll, Subscription
+from r4_common.settings import Settings
 from r4_common.vectors import unit
 from r4_common.web_records import Card, Playback
 from r4_rank.model import RECIPE
@@ -36,10 +39,26 @@ QUESTIONS = [
     "users export default",
     "--user second search again --json",
     "users export second",
+    "collab rules list --json",
+    "collab experiments list --json",
+    "collab traffic --json",
     *(
         f"collab recommend --user u1 -n 3 --model {model}"
-        for model in ("llr", "vav", "graph", "als", "blend", "stream")
+        for model in (
+            "llr",
+            "vav",
+            "graph",
+            "als",
+            "blend",
+            "stream",
+            "next",
+            "content",
+            "segment",
+            "trending",
+            "latest",
+        )
     ),
+    "collab recommend --user u2 -n 5 --where shelf=new",
 ]
 
 
@@ -90,6 +109,14 @@ def fill(knowledge, newsroom, chance):
     knowledge.add_preference("muted_words", "comet")
 
 
+def serve_lists():
+    service = Service(Settings.from_environment())
+    for user in map("u{}".format, range(10, 30)):
+        answer = service.recommend(ForUser(user=user))
+        service.add_events([PostedEvent(user=user, item=answer.results[0].item, id=user, request_id=answer.request_id)])
+    service.flush()
+
+
 def main(folder):
     folder.mkdir()
     chance = random.Random(1)
@@ -110,10 +137,25 @@ def main(folder):
         )
         events.write_text("user,action,item,timestamp\n" + "".join(rows))
         r4(f"collab import {events}")
-        r4("collab build --primary buy")
+        stock = (
+            f"i{kind}{n},Thing {n} of kind {kind},{'old' if n < 12 else 'new'}\n"
+            for kind in range(3)
+            for n in range(15)
+        )
+        events.write_text("item,title,shelf\n" + "".join(stock))
+        r4(f"collab import-items {events}")
+        events.write_text("user,club\n" + "".join(f"u{user},c{user % 3}\n" for user in range(200)))
+        r4(f"collab import-users {events}")
+        r4("collab delete-items i213")
+        r4("collab rules add last bury --item i212")
+        r4("collab build --primary buy --no-encode")
+        r4("collab experiments start trial usual hot,model=trending")
+        serve_lists()
         r4("collab update")
         answers = {question: r4(question) for question in QUESTIONS}
-        parsed = {line: text if line.startswith("collab") else json.loads(text) for line, text in answers.items()}
+        parsed = {
+            line: text if line.startswith("collab recommend") else json.loads(text) for line, text in answers.items()
+        }
         (folder / "answers.json").write_text(json.dumps({"variables": VARIABLES, "answers": parsed, "recipe": RECIPE}))
         r4(f"backup --with-key {folder / 'backup.tar.gz'}")
         with tarfile.open(folder / "home.tar.xz", "w:xz") as archive:

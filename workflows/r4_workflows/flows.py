@@ -58,7 +58,7 @@ def _stage(name: str, deadline_seconds: int, memory_mib: int, *, sharded: bool =
     return Step(name, ("python", "-m", f"r4_{name}"), name, deadline_seconds, memory_mib, sharded)
 
 
-_SYNC = _stage("sync", 2 * HOUR, 2048)
+_SYNC = _stage("sync", 2 * HOUR, 2304)
 _EMBEDDING = _stage("embedding", HOUR, 1024, sharded=True)
 _RECALL = _stage("recall", 20 * MINUTE, 256, sharded=True)
 _PRERANK = _stage("prerank", 20 * MINUTE, 256, sharded=True)

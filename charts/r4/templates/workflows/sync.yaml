@@ -30,7 +30,7 @@ spec:
         env: {{- include "r4.stepEnv" . | nindent 10 }}
         image: {{ include "r4.image" (list . "sync") }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 8192Mi}, requests: {cpu: 100m, memory: 2048Mi}}`) (.Values.resources.sync | default dict)) | nindent 10 }}
+        resources: {{- toYaml (mergeOverwrite (fromYaml `{limits: {cpu: '2', memory: 9216Mi}, requests: {cpu: 100m, memory: 2304Mi}}`) (.Values.resources.sync | default dict)) | nindent 10 }}
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
