@@ -50,6 +50,5 @@ SETUPS = {
         **{f"items-{size}": Setup((_ITEMS, _MONTH), _BUYS, context_size=size) for size in (1, 3, 100)},
         "count": Setup((_MONTH,), _BUYS),
         "collaborative": Setup(("collaborative", _MONTH), _BUYS),
-        "users": Setup((_USERS, _MONTH), _BUYS),
     },
 }
