@@ -217,7 +217,8 @@ def test_a_folder_gets_a_faithful_int8_copy(pooling, tmp_path, cache, uncentred)
     fast = load(folder, **cache)
     assert fast.runtime.name == "int8 on cpu"
     assert cosines(fast, load(folder, R4_PLAIN_ENCODER="true", **cache)).min() > 0.99
-    assert cosines(fast, Encoder(cached_copy(settings_of(folder, **cache), TEXTS))).min() > 0.9999
+    for_queries = Encoder(cached_copy(settings_of(folder, **cache), TEXTS))
+    assert cosines(Encoder(fast.query_runtime), for_queries).min() > 0.9999
 
 
 @pytest.mark.parametrize("kind", [{"pooling": "max"}, {"hidden_act": "relu"}, {"is_decoder": True}])
