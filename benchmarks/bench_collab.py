@@ -8,6 +8,7 @@ from benchmarks.harness import R4, Figure, Options, Usage, timed
 
 _SELF = (sys.executable, "-m", "benchmarks.bench_collab")
 _REQUESTS = 1000
+_TARGET = "300 s, 4,096 MB"
 
 
 def measure(options: Options) -> Iterator[Figure]:
@@ -23,15 +24,20 @@ def measure(options: Options) -> Iterator[Figure]:
             _cost(ours),
             f"implicit's CosineRecommender, one action and no caps: {_cost(peer)}; R4 takes"
             f" {ours.seconds / peer.seconds:.1f}× its time",
-            "300 s, 4,096 MB" if events == large else "",
-            ours.seconds < 300 and ours.peak_megabytes < 4096 if events == large else None,
+            _TARGET if events == large else "",
+            _meets_target(ours) if events == large else None,
         )
-        if events == small:
-            yield Figure(f"collab: build all models, {events:,} events", _cost(timed(build, home)))
-        for model in ("llr", "vav") if events == large else ("blend", "llr", "als", "graph"):
+        whole = timed(build, home)
+        verdict = (_TARGET, _meets_target(whole)) if events == large else ("", None)
+        yield Figure(f"collab: build all models, {events:,} events", _cost(whole), "", *verdict)
+        for model in ("blend", "llr", "vav") if events == large else ("blend", "llr", "als", "graph"):
             median, slowest = map(float, timed([*_SELF, "ask", model], home).output.split())
             work = f"collab: one recommendation over HTTP, {model}, {events:,} events"
             yield Figure(work, f"median {median:.1f} ms, 99th percentile {slowest:.1f} ms", "", "20 ms", slowest < 20)
+
+
+def _meets_target(usage: Usage) -> bool:
+    return usage.seconds < 300 and usage.peak_megabytes < 4096
 
 
 def _cost(usage: Usage) -> str:
