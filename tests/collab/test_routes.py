@@ -34,7 +34,7 @@ def names(reply):
 def test_every_route_needs_the_token(client):
     paths = client.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path, methods in paths.items() for method in methods if path != "/healthz"]
-    assert len(routes) >= 17
+    assert len(routes) == 24
     assert {client.request(*route, headers={"Authorization": "Bearer no"}).status_code for route in routes} == {401}
 
 
