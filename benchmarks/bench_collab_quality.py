@@ -78,9 +78,15 @@ def _cut(name: str, settings: Settings, train: list[Event], test: list[Event], o
     had = _wanted((event for event in train if event.action == "purchase"), {})
     wanted = _of_known_users(_wanted((event for event in test if event.action == "purchase"), had), train)
     ours, peer = _gains(settings, None, wanted), max(_als_gains(train, defaultdict(set, had), wanted), key=mean)
-    others = ", ".join(f"{model} {mean(_gains(settings, model, wanted)):.4f}" for model in _RIVALS)
+    rivals = {model: mean(_gains(settings, model, wanted)) for model in _RIVALS}
+    others = ", ".join(f"{model} {figure:.4f}" for model, figure in rivals.items())
     peers, met = f"{others}; implicit's ALS {mean(peer):.4f}", mean(ours) > mean(peer)
     yield Figure(f"collab: nDCG@10 on {name}", f"{built.serves} {_figure(ours)}", peers, "above implicit", met)
+    if any(event.action != "purchase" for event in train):
+        build(settings, BuildOptions(models=("llr",), primary="purchase", secondary=()))
+        alone, llr = mean(_gains(settings, "llr", wanted)), rivals["llr"]
+        work, met = f"collab: nDCG@10 on {name}, llr with secondary actions", llr > max(alone, rivals["popular"])
+        yield Figure(work, f"{llr:.4f}", f"without them {alone:.4f}", "above that and popular", met)
 
 
 def _new_items(
