@@ -4,13 +4,9 @@ Without `--input gorse=DIR`, only R4 is measured. For Gorse alone, or with other
 `python -m benchmarks.gorse_trials`.
 """
 
-import os
-import socket
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
@@ -27,7 +23,7 @@ from benchmarks.gorse_replay import (
 )
 from benchmarks.gorse_setups import SETUPS
 from benchmarks.harness import R4, Figure, Options, timed
-from benchmarks.live_server import is_listening
+from benchmarks.live_server import serving
 from benchmarks.memory import megabytes
 
 _LIVE = "deskdrop"
@@ -85,7 +81,7 @@ def measure_r4(name: str, options: Options) -> Measured:
     def build() -> None:
         peaks.append(timed([*R4, "collab", "build", *flags], variables).together_megabytes)
 
-    with _r4_server(variables) as (origin, pid):
+    with serving(["collab", "serve"], variables) as (origin, pid):
         return _measured(
             name, options, origin, build, lambda: None, lambda: f"{_peak(pid)}; a build {peaks[0]:,.0f} MB"
         )
@@ -123,20 +119,3 @@ def _measured(
 
 def _peak(pid: int) -> str:
     return f"{megabytes(Path('/proc', str(pid)), 'VmHWM'):,.0f} MB"
-
-
-@contextmanager
-def _r4_server(variables: dict[str, str]) -> Iterator[tuple[str, int]]:
-    """Yields its origin and its process's id."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [*R4, "collab", "serve", "--port", str(port)]
-    with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.DEVNULL) as server:
-        try:
-            while not is_listening(("127.0.0.1", port)):
-                if server.poll() is not None:
-                    raise RuntimeError("r4 collab serve did not start")
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}", server.pid
-        finally:
-            server.terminate()

@@ -4,7 +4,7 @@ import os
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,18 +14,23 @@ from benchmarks.harness import R4
 @contextmanager
 def live_server(home: Path, variables: Mapping[str, str] | None = None) -> Iterator[dict[str, str]]:
     """Yields the variables that lead a stage to it."""
+    with serving(["serve", "--no-scheduler"], {**(variables or {}), "R4_HOME": str(home)}) as (origin, _):
+        yield {"R4_HOME": str(home), "KNOWLEDGE_BASE_API_URL": origin}
+
+
+@contextmanager
+def serving(arguments: Sequence[str], variables: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+    """Runs a command of `r4` that listens. Yields its origin and its process's id."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = probe.getsockname()
-    command = [*R4, "serve", "--no-scheduler", "--port", str(address[1])]
-    with subprocess.Popen(
-        command, env={**os.environ, **(variables or {}), "R4_HOME": str(home)}, stdout=subprocess.DEVNULL
-    ) as server:
+    command = [*R4, *arguments, "--port", str(address[1])]
+    with subprocess.Popen(command, env={**os.environ, **variables}, stdout=subprocess.DEVNULL) as server:
         try:
             while not is_listening(address):
                 if server.poll() is not None:
-                    raise RuntimeError("r4 serve did not start")
+                    raise RuntimeError(f"r4 {' '.join(arguments)} did not start")
                 time.sleep(0.1)
-            yield {"R4_HOME": str(home), "KNOWLEDGE_BASE_API_URL": f"http://127.0.0.1:{address[1]}"}
+            yield f"http://127.0.0.1:{address[1]}", server.pid
         finally:
             server.terminate()
 

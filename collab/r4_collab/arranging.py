@@ -1,4 +1,4 @@
-"""From the models' scores to a page: what the rules drop and reorder, and what fills a short list."""
+"""From the models' scores to a page: what the rules drop and reorder."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -104,8 +104,7 @@ class Arrangement:
         return [rule for rule in self._rules if rule.kind == kind]
 
     def _items_of(self, rule: Rule) -> Mask:
-        passing = self._live.selections.passing(rule.where)
-        return passing & self._catalog.mask(rule.items) if rule.items else passing
+        return self._live.selections.matching(rule.where, rule.items)
 
     def _explained(self, explain: Callable[[int], str], item: int) -> str:
         return "; ".join(

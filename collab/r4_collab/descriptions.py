@@ -87,7 +87,7 @@ class ItemLog(DescriptionLog):
 
     def take_in_first_format(self) -> None:
         """Every writer does this first, so doing it again after a crash undoes no later change."""
-        if (path := FIRST_FORMAT.path(self._settings) / FIRST_FORMAT.files[0]).exists():
+        if (path := FIRST_FORMAT.file(self._settings)).exists():
             with self._lock():
                 if stored := JSON.read(path):
                     items, times = stored["items"], stored["times"]

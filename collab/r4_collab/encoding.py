@@ -46,12 +46,12 @@ class Encoding:
             del self.encoder  # the rest of the build can use its memory
         vectors = np.array([held[key] for key in digests])
         if new:
-            with replacing(VECTORS.path(self._settings) / VECTORS.files[0]) as draft, draft.open("wb") as file:
+            with replacing(VECTORS.file(self._settings)) as draft, draft.open("wb") as file:
                 np.savez(file, encoder=self.name, digests=digests, vectors=vectors)
         return vectors.astype(np.float32)
 
     def _cached(self) -> dict[int, Floats]:
-        path = VECTORS.path(self._settings) / VECTORS.files[0]
+        path = VECTORS.file(self._settings)
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(fresh(path)) as stored:
             if stored["encoder"] == self.name:
                 return dict(zip(stored["digests"].tolist(), stored["vectors"], strict=True))

@@ -110,7 +110,7 @@ class Started(Experiment):
 
 
 def experiment_file(settings: Settings) -> NamedFile[Started]:
-    return NamedFile(EXPERIMENTS.path(settings) / EXPERIMENTS.files[0], Started, "experiment", 100)
+    return NamedFile(EXPERIMENTS.file(settings), Started, "experiment", 100)
 
 
 def taking_part(experiments: Iterable[Started], kind: str, user: str | None, model: str | None) -> list[Started]:

@@ -6,6 +6,7 @@ stays good through merging and erasure.
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 from collections import deque
@@ -192,7 +193,7 @@ class Journal:
 
     def expire(self, before: int) -> int:
         """Removes the rows of earlier times, and returns how many there were. Rows without a time stay."""
-        if not self._parts() or JOURNAL_STATE.read(self._state).get("expired_before", 0) >= before:
+        if not self._parts() or self.expired_before() >= before:
             return 0
         import pyarrow.compute as pc
 
@@ -204,6 +205,13 @@ class Journal:
                 self._remove_merged([self._write(self._joined([]), 0, parts[empty - 1].end), *parts[empty:]])
             self._note(expired_before=before)
         return removed
+
+    def expired_before(self) -> int:
+        return int(JOURNAL_STATE.read(self._state).get("expired_before", 0))
+
+    def _erased(self) -> dict[str, int]:
+        erased: dict[str, int] = JOURNAL_STATE.read(self._state).get("erased", {})
+        return erased
 
     def _note(self, erasure: bool = False, **changes: Any) -> None:
         state: dict[str, Any] = (
@@ -277,6 +285,11 @@ class Journal:
             # Other files here are written without the journal's lock.
             if ".parquet." in draft.name:
                 remove_draft(draft)
+
+
+def erasure_key(user: str) -> str:
+    """Under which an erasure is noted, so that the note does not hold the name."""
+    return hashlib.sha256(user.encode()).hexdigest()
 
 
 def _version(path: Path) -> tuple[Path, int, int, int]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from r4_collab.build_files import built_through
-from r4_collab.formats import JOURNAL_STATE
-from r4_collab.journal import Journal
+from r4_collab.journal import Journal, erasure_key
 from r4_collab.journal import Revision as Revision
 from r4_collab.journal_files import Part, journal_place, naming_damage
 from r4_common.settings import Settings
@@ -79,8 +77,8 @@ class EventLog(Journal):
         import pyarrow.compute as pc
 
         def note_user() -> None:
-            erased = JOURNAL_STATE.read(self._state).get("erased", {})
-            self._note(erased=erased | {_digest(user): self.revision().end})
+            erased = self._erased()
+            self._note(erased=erased | {erasure_key(user): self.revision().end})
 
         theirs = pc.field("user") == user
         if items is not None:
@@ -89,13 +87,13 @@ class EventLog(Journal):
 
     def erased_since(self, cursor: int) -> Callable[[str], bool]:
         """Tells of a user whether they had been by now."""
-        erased = JOURNAL_STATE.read(self._state).get("erased", {})
-        return lambda user: bool(erased) and erased.get(_digest(user), -1) >= cursor
+        erased = self._erased()
+        return lambda user: bool(erased) and erased.get(erasure_key(user), -1) >= cursor
 
     def forget_erased(self, built: Revision) -> None:
         """Drops the notes of users that the build in use no longer holds. Every request reads past them."""
         with self._lock():
-            erased = JOURNAL_STATE.read(self._state).get("erased", {})
+            erased = self._erased()
             is_current = self.revision().erasures == built.erasures
             if (kept := {} if is_current else {one: end for one, end in erased.items() if end >= built.end}) != erased:
                 self._note(erased=kept)
@@ -140,7 +138,3 @@ class EventLog(Journal):
             is_new = np.ones(len(events), bool)
             is_new[known.fetchnumpy()["n"]] = False
         return events.filter(is_new)
-
-
-def _digest(user: str) -> str:
-    return hashlib.sha256(user.encode()).hexdigest()

@@ -125,8 +125,7 @@ class Pulse:
         pulse.now, pulse._totals = int(load_array(folder, "now")[0]), load_array(folder, "totals").copy()
         for scale, values in zip(HALF_LIVES, heat, strict=True):
             pulse.heat(scale)[:] = values
-        # Where no `began` was saved, `first` stands in for it.
-        pulse.first[:], pulse.began[:], pulse.last[:] = load_array(folder, "seen")[[0, -2, -1]]
+        pulse.first[:], pulse.began[:], pulse.last[:] = load_array(folder, "seen")
         pulse._recent = list(map(Growing, load_array(folder, "recent")))
         return pulse
 

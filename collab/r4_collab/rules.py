@@ -1,7 +1,6 @@
 """The rules that a site stores, and their file."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, StringConstraints, model_validator
@@ -68,7 +67,7 @@ class Rule(Strict):
 
 
 def rule_file(settings: Settings) -> NamedFile[Rule]:
-    return NamedFile(Path(RULES.path(settings), RULES.files[0]), Rule, "rule", 200)
+    return NamedFile(RULES.file(settings), Rule, "rule", 200)
 
 
 def in_force(rules: Sequence[Rule], now: int, on_trial: Sequence[str] = ()) -> list[Rule]:

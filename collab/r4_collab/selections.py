@@ -21,6 +21,11 @@ class Selections:
         """How many conditions every request needs."""
         self._deadlines: dict[str, Growing] = {}
 
+    def matching(self, conditions: Sequence[str], items: Sequence[str]) -> Mask:
+        """What passes the conditions and, if items are named, is one of them."""
+        passing = self.passing(conditions)
+        return passing & self._catalog.mask(items) if items else passing
+
     def passing(self, conditions: Sequence[str]) -> Mask:
         passing = np.ones(self._catalog.size, bool)
         for condition in conditions:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 import time
 from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from r4_collab.formats import JOURNAL_STATE
-from r4_collab.journal import Journal
+from r4_collab.journal import Journal, erasure_key
 from r4_collab.journal_files import journal_place
 from r4_common import clock
 from r4_common.console import log
@@ -68,8 +66,8 @@ class ServedLog(Journal):
 
         row = pa.struct(self.schema())
         with self._lock():
-            erased = JOURNAL_STATE.read(self._state).get("erased", {})
-            kept = [one for at, one in lists if not (erased and one.user) or at > erased.get(_digest(one.user), 0)]
+            erased = self._erased()
+            kept = [one for at, one in lists if not (erased and one.user) or at > erased.get(erasure_key(one.user), 0)]
             steps = [pa.array(kept[n : n + _LISTS_PER_STEP], row) for n in range(0, len(kept), _LISTS_PER_STEP)]
             if steps:
                 self.append(pa.Table.from_struct_array(pa.chunked_array(steps)))
@@ -79,16 +77,13 @@ class ServedLog(Journal):
         if not self.folder.parent.exists():
             return
         with self._lock():
-            now, notes = time.time_ns(), JOURNAL_STATE.read(self._state).get("erased", {})
+            now, notes = time.time_ns(), self._erased()
             recent = {digest: at for digest, at in notes.items() if at > now - 7 * clock.DAY * 10**9}
-            self._note(erased=recent | {_digest(user): now})
+            self._note(erased=recent | {erasure_key(user): now})
             if self._parts():
                 import pyarrow.compute as pc
 
                 self.remove(pc.field("user") == user)
-
-    def expired_before(self) -> int:
-        return int(JOURNAL_STATE.read(self._state).get("expired_before", 0))
 
 
 class Recorder:
@@ -125,7 +120,3 @@ class Recorder:
 
 def _weight(served: Served) -> int:
     return _ITEMS_A_LIST_WEIGHS + len(served.items)
-
-
-def _digest(user: str) -> str:
-    return hashlib.sha256(user.encode()).hexdigest()

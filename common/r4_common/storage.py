@@ -64,6 +64,10 @@ class Place:
             source=settings.source
         )
 
+    def file(self, settings: Settings) -> Path:
+        """Of a place that is one file."""
+        return self.path(settings) / self.files[0]
+
     def paths(self, settings: Settings) -> list[Path]:
         """The files of every reader and source, without hidden ones, which are drafts."""
         root = self.root_in(settings)
@@ -143,7 +147,7 @@ def set_aside(path: Path) -> Path:
 
 def restore_marker(settings: Settings) -> Path:
     """It holds the archive's path from a restore's first change to its last."""
-    return RESTORE.path(settings) / RESTORE.files[0]
+    return RESTORE.file(settings)
 
 
 def refuse_half_restored(settings: Settings) -> None:

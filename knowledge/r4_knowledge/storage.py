@@ -27,7 +27,7 @@ def copies_kept(settings: Settings) -> list[Path]:
 
 
 def key_path(settings: Settings) -> Path:
-    return _KEY_FILE.path(settings) / _KEY_FILE.files[0]
+    return _KEY_FILE.file(settings)
 
 
 def has_store(settings: Settings) -> bool:

@@ -27,7 +27,7 @@ class StreamModel:
 
     def __init__(self, settings: Settings) -> None:
         self._log, self._parameters = EventLog(settings), parameters_of(settings.environment)
-        self._path = SNAPSHOT.path(settings) / SNAPSHOT.files[0]
+        self._path = SNAPSHOT.file(settings)
         self._lock = threading.Lock()
         self._learned: Learned | None = None
         self._saved = Revision()

@@ -92,12 +92,12 @@ def read_built(settings: Settings) -> Built | None:
 
 def read_standing(settings: Settings) -> Standing:
     marks = Marks(**asdict(EventLog(settings).revision()), described=described_revision(settings))
-    attempt = Attempt(**JSON.read_if_sound(REBUILDS.path(settings) / REBUILDS.files[0]))
+    attempt = Attempt(**JSON.read_if_sound(REBUILDS.file(settings)))
     return Standing(marks, read_built(settings), attempt, any(build_damage(settings)))
 
 
 def note_attempt(settings: Settings, attempt: Attempt) -> None:
-    JSON.write(REBUILDS.path(settings) / REBUILDS.files[0], asdict(attempt))
+    JSON.write(REBUILDS.file(settings), asdict(attempt))
 
 
 def next_build(settings: Settings, standing: Standing) -> Plan | None:

@@ -75,7 +75,7 @@ class Neighbours:
 
 
 def neighbours_path(settings: Settings) -> Path:
-    return NEIGHBOURS.path(settings) / NEIGHBOURS.files[0]
+    return NEIGHBOURS.file(settings)
 
 
 def neighbours_revision(settings: Settings) -> int | None:

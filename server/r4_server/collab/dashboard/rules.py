@@ -65,8 +65,7 @@ def delete(visit: Poster) -> Response:
 def _matches(service: Service, rule: Rule) -> int:
     """How many items it applies to, which shows a mistyped id or filter."""
     with service.recommender.current() as live:
-        passing = live.selections.passing(rule.where)
-        return int((passing & live.catalog.mask(rule.items) if rule.items else passing).sum())
+        return int(live.selections.matching(rule.where, rule.items).sum())
 
 
 def _as_typed(rule: Rule) -> QueryParams:
