@@ -1,19 +1,17 @@
 """From the event log to a published build."""
 
 import os
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
+from tempfile import mkdtemp
 
 from r4_collab.build_files import BUILDS, write_checksums
 from r4_collab.builds import Manifest, publish
-from r4_collab.database import spilling_database
 from r4_collab.dataset import Dataset
 from r4_collab.descriptions import ItemLog, UserLog, described_revision, read_descriptions
 from r4_collab.encoding import Encoding
-from r4_collab.engine import open_engine
+from r4_collab.engine import Engine, open_engine
 from r4_collab.fitting import fit_models
 from r4_collab.log import EventLog, Revision
 from r4_collab.model import DISLIKES, IMPRESSIONS
@@ -21,7 +19,7 @@ from r4_collab.models.base import Training
 from r4_collab.numbering import number_events, require_actions
 from r4_collab.options import BuildOptions
 from r4_collab.shelf import save_shelf
-from r4_collab.storage import WORK, locked
+from r4_collab.storage import emptied
 from r4_collab.verdict import Verdict
 from r4_common import clock
 from r4_common.errors import R4Error
@@ -44,11 +42,11 @@ def build_again(settings: Settings, options: BuildOptions) -> Manifest:
 
 
 def _build(settings: Settings, options: BuildOptions, is_again: bool) -> Manifest:
-    with workspace(settings) as scratch:
+    with workspace(settings) as scratch, open_engine(options.engine, settings, scratch) as engine:
         ItemLog(settings).take_in_first_format()
         began, described = time.monotonic(), described_revision(settings)
-        revision, data = read_log(settings, options, scratch, is_again)
-        notes, verdict = fit_into(scratch / "build", settings, data, options.narrowed_to(data.catalog.actions))
+        revision, data = read_log(settings, options, engine, scratch / "build", is_again)
+        notes, verdict = fit_into(scratch / "build", settings, data, engine, options.narrowed_to(data.catalog.actions))
         write_checksums(scratch / "build")
         name = f"{clock.now()}-{os.urandom(3).hex()}"
         (scratch / "build").rename(BUILDS.path(settings) / name)
@@ -60,34 +58,24 @@ def _build(settings: Settings, options: BuildOptions, is_again: bool) -> Manifes
     return manifest
 
 
-@contextmanager
-def workspace(settings: Settings) -> Iterator[Path]:
-    """An empty folder beside the builds, for one process at a time."""
-    scratch = WORK.path(settings) / "scratch"
-    with locked(settings, "build"):
-        BUILDS.path(settings).mkdir(exist_ok=True)
-        try:
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-            yield scratch
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+def workspace(settings: Settings) -> AbstractContextManager[Path]:
+    BUILDS.path(settings).mkdir(parents=True, exist_ok=True)
+    return emptied(settings, "build", "scratch")
 
 
 def read_log(
-    settings: Settings, options: BuildOptions, scratch: Path, is_again: bool = False
+    settings: Settings, options: BuildOptions, engine: Engine, folder: Path, is_again: bool = False
 ) -> tuple[Revision, Dataset]:
+    """Saves the events in a build's folder, which lies in the workspace."""
     EventLog(settings).check(thorough=True)
-    revision = EventLog(settings).snapshot(scratch / "log")
+    revision = EventLog(settings).snapshot(folder.parent / "log")
     if not revision.end:
         raise EmptyLogError
-    with spilling_database(settings, scratch) as database:
-        files = [str(path) for path in (scratch / "log").glob("*.parquet")]
-        events = database.read_parquet(files, hive_partitioning=False, union_by_name=True)
-        events.filter(f"action NOT IN {IMPRESSIONS}").create_view("log")
-        if is_again:
-            options = options.narrowed_to([action for (action,) in events.select("action").distinct().fetchall()])
-        data = number_events(database, options.primary)
+    engine.read("log", list((folder.parent / "log").glob("*.parquet")), f"action NOT IN {IMPRESSIONS}")
+    if is_again:
+        batches = engine.stream("SELECT DISTINCT action FROM log")
+        options = options.narrowed_to([action for batch in batches for action in batch["action"].to_pylist()])
+    data = number_events(engine, options.primary, folder / "events")
     if set(data.catalog.actions) <= set(DISLIKES):
         raise EmptyLogError
     if options.primary in DISLIKES:
@@ -98,13 +86,15 @@ def read_log(
     return revision, data
 
 
-def fit_into(folder: Path, settings: Settings, data: Dataset, options: BuildOptions) -> tuple[dict[str, str], Verdict]:
-    data.save(folder / "events")
+def fit_into(
+    folder: Path, settings: Settings, data: Dataset, engine: Engine, options: BuildOptions
+) -> tuple[dict[str, str], Verdict]:
+    """`folder` holds `data` already."""
     items = read_descriptions(ItemLog(settings))
     users = read_descriptions(UserLog(settings)) if "segment" in options.wanted else {}
     save_shelf(items, folder / "shelf")
     encoding = Encoding(settings) if options.encode else None
-    with open_engine(options.engine, settings, folder.parent) as engine:
-        # Loaded again, the events are mapped from disk instead of held in memory.
-        training = Training(Dataset.load(folder / "events"), engine, options, items, users, list(items.held), encoding)
-        return fit_models(training, folder)
+    training = Training(data, engine, folder.parent, options, items, users, list(items.held), encoding)
+    # Trials are small, and a cluster would spend longer starting their joins than running them.
+    with open_engine("duckdb", settings, Path(mkdtemp(dir=folder.parent))) as local:
+        return fit_models(training, folder, local)

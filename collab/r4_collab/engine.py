@@ -1,7 +1,8 @@
 """Runs the heavy joins. Their SQL is written once, in what DuckDB and Spark have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Protocol
 
@@ -20,7 +21,11 @@ _ROWS_PER_SLICE = 8_000_000
 
 
 class Engine(Protocol):
-    def put(self, name: str, table: Table) -> None: ...
+    def put(self, name: str, parts: Iterable[Table]) -> None:
+        """There must be at least one part."""
+
+    def read(self, name: str, files: Sequence[Path], condition: str) -> None:
+        """Names the rows of this machine's Parquet files that meet the condition."""
 
     def derive(self, name: str, sql: str, size: str = "") -> None:
         """Stores a query's result as a table.
@@ -31,6 +36,9 @@ class Engine(Protocol):
 
     def batches(self, name: str) -> Iterator[pa.RecordBatch]: ...
 
+    def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
+        """A query's result, in its order."""
+
     def save(self, name: str, address: str) -> None:
         """Writes a table as Parquet files into an empty or missing folder."""
 
@@ -39,8 +47,14 @@ class DuckDB:
     def __init__(self, database: duckdb.DuckDBPyConnection) -> None:
         self._database = database
 
-    def put(self, name: str, table: Table) -> None:
-        self._database.register(name, table)
+    def put(self, name: str, parts: Iterable[Table]) -> None:
+        starts = chain([f"CREATE OR REPLACE TABLE {name} AS"], repeat(f"INSERT INTO {name}"))
+        for part, start in zip(parts, starts, strict=False):
+            self._database.register("part", part).execute(f"{start} FROM part").unregister("part")
+
+    def read(self, name: str, files: Sequence[Path], condition: str) -> None:
+        rows = self._database.read_parquet(list(map(str, files)), hive_partitioning=False, union_by_name=True)
+        rows.filter(condition).create_view(name)
 
     def derive(self, name: str, sql: str, size: str = "") -> None:
         # A slice's hash table fits in memory, which is several times faster than spilling it.
@@ -55,7 +69,10 @@ class DuckDB:
         return int(self._database.execute(sql).fetchall()[0][0] or 0)
 
     def batches(self, name: str) -> Iterator[pa.RecordBatch]:
-        yield from self._database.table(name).to_arrow_reader(ROWS_PER_BATCH)
+        return self.stream(f"FROM {name}")
+
+    def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
+        yield from self._database.sql(sql).to_arrow_reader(ROWS_PER_BATCH)
 
     def save(self, name: str, address: str) -> None:
         system, path = locate(address)

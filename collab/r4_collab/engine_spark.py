@@ -1,13 +1,14 @@
 """The joins on Spark. Executors write every result as Parquet, so no join's rows pass through the driver."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.dataset
 import pyarrow.parquet as pq
+from pyarrow import fs
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -23,11 +24,19 @@ class Spark:
         self._addresses: dict[str, str] = {}
         self._serial = count()
 
-    def put(self, name: str, table: Table) -> None:
+    def put(self, name: str, parts: Iterable[Table]) -> None:
         system, path = locate(self._place(name))
         system.create_dir(path)
-        pq.write_table(table, f"{path}/part-00000.parquet", filesystem=system, row_group_size=ROWS_PER_BATCH)
+        for number, part in enumerate(parts):
+            pq.write_table(part, f"{path}/part-{number:05}.parquet", filesystem=system, row_group_size=ROWS_PER_BATCH)
         self._register(name)
+
+    def read(self, name: str, files: Sequence[Path], condition: str) -> None:
+        system, path = locate(self._place(name))
+        system.create_dir(path)
+        for file in files:
+            fs.copy_files(str(file.absolute()), f"{path}/{file.name}", fs.LocalFileSystem(), system, use_threads=False)
+        self._register(name, condition)
 
     def derive(self, name: str, sql: str, size: str = "") -> None:
         self._session.sql(sql.format(slices=1, slice=0)).write.parquet(_for_hadoop(self._place(name)))
@@ -35,7 +44,15 @@ class Spark:
 
     def batches(self, name: str) -> Iterator[pa.RecordBatch]:
         system, path = locate(self._addresses[name])
-        yield from pyarrow.dataset.dataset(path, filesystem=system).to_batches(batch_size=ROWS_PER_BATCH)
+        # An ordered result's files are numbered in its order.
+        for found in sorted(info.path for info in system.get_file_info(fs.FileSelector(path))):
+            if found.endswith(".parquet"):
+                with pq.ParquetFile(found, filesystem=system) as file:
+                    yield from file.iter_batches(ROWS_PER_BATCH)
+
+    def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
+        self.derive("streamed", sql)
+        return self.batches("streamed")
 
     def save(self, name: str, address: str) -> None:
         self._session.table(name).write.mode("overwrite").parquet(_for_hadoop(address))
@@ -44,8 +61,8 @@ class Spark:
         self._addresses[name] = f"{self._work}/{next(self._serial)}-{name}"
         return self._addresses[name]
 
-    def _register(self, name: str) -> None:
-        self._session.read.parquet(_for_hadoop(self._addresses[name])).createOrReplaceTempView(name)
+    def _register(self, name: str, condition: str = "true") -> None:
+        self._session.read.parquet(_for_hadoop(self._addresses[name])).where(condition).createOrReplaceTempView(name)
 
 
 @contextmanager

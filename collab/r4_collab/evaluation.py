@@ -10,6 +10,7 @@ from r4_collab.arrays import best
 from r4_collab.build import Build
 from r4_collab.building import fit_into, read_log, workspace
 from r4_collab.descriptions import UserLog, read_descriptions
+from r4_collab.engine import open_engine
 from r4_collab.holdout import Case, discounts, hold_out
 from r4_collab.metadata import Metadata
 from r4_collab.models.popular import Popular
@@ -49,8 +50,8 @@ class Evaluation:
 def evaluate(settings: Settings, options: BuildOptions | None = None, split: Split = "time", n: int = 10) -> Evaluation:
     """The build in use is left as it is."""
     options = options or BuildOptions()
-    with workspace(settings) as scratch:
-        _, data = read_log(settings, options, scratch)
+    with workspace(settings) as scratch, open_engine(options.engine, settings, scratch) as engine:
+        _, data = read_log(settings, options, engine, scratch / "whole")
         held = hold_out(data, split)
         cases = held.cases(_MOST_USERS)
         if not cases:
@@ -58,7 +59,8 @@ def evaluate(settings: Settings, options: BuildOptions | None = None, split: Spl
                 "No user of the log's first four fifths goes on to choose a new item, so there is nothing to compare"
                 " on. Import more events, or try --split user if they have no times."
             )
-        fit_into(scratch / "build", settings, held.past, options)
+        held.past.save(scratch / "build/events")
+        fit_into(scratch / "build", settings, held.past, engine, options)
         build = Build(scratch / "build")
         build.warm_up()
         if split == "time":

@@ -11,7 +11,7 @@ from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
 from r4_collab.options import Split
 
-_SHARE_KEPT = 0.8
+SHARE_KEPT = 0.8
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Holdout:
 def hold_out(data: Dataset, split: Split) -> Holdout:
     """`time` cuts the whole log at one moment; `user` cuts each user's own events."""
     if split == "time":
-        is_past = data.times < np.quantile(data.times, _SHARE_KEPT)
+        is_past = data.times < np.quantile(data.times, SHARE_KEPT)
     else:
         is_past = (
-            np.arange(1, len(data) + 1) - data.offsets[data.users] <= _SHARE_KEPT * np.diff(data.offsets)[data.users]
+            np.arange(1, len(data) + 1) - data.offsets[data.users] <= SHARE_KEPT * np.diff(data.offsets)[data.users]
         )
     return Holdout(data.where(is_past), data.where(~is_past))
 
@@ -64,13 +64,13 @@ def hold_out(data: Dataset, split: Split) -> Holdout:
 def hold_out_at_random(data: Dataset) -> Holdout:
     """For a log without times. All of a user's events on an item fall on one side."""
     pairs = np.unique(data.users.astype(np.int64) * data.catalog.size + data.items, return_inverse=True)[1]
-    is_past = (np.random.default_rng(0).random(len(data)) < _SHARE_KEPT)[pairs]
+    is_past = (np.random.default_rng(0).random(len(data)) < SHARE_KEPT)[pairs]
     return Holdout(data.where(is_past), data.where(~is_past))
 
 
 def sample_users(data: Dataset, events: int) -> Dataset:
     """Whole users, with about that many events in all."""
-    return data.where((np.random.default_rng(0).random(len(data.user_ids)) < events / len(data))[data.users])
+    return data.of_users(np.random.default_rng(0).random(len(data.user_ids)) < events / len(data))
 
 
 def discounts(n: int) -> Floats:

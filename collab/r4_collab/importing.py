@@ -12,11 +12,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from r4_collab.descriptions import DescriptionLog, ItemLog, UserLog, update_metadata
-from r4_collab.events import Table
+from r4_collab.events import SCHEMA, Table
 from r4_collab.log import EventLog
 from r4_collab.metadata import Facts
 from r4_collab.model import MAX_ID_LENGTH
-from r4_collab.parsing import github, naming, read_file, read_table
+from r4_collab.parsing import ParsedLog, github, naming, read_pieces, read_table
 from r4_collab.parsing.columns import as_text, find_item_column, find_user_column, index_of
 from r4_collab.parsing.exporters import is_metarank, of_kind
 from r4_collab.parsing.files import File, list_files
@@ -25,6 +25,7 @@ from r4_collab.parsing.nested import lift, named_fields
 from r4_collab.parsing.objects import SPARSE
 from r4_collab.parsing.twins import twin_ids
 from r4_collab.read_options import ReadOptions, Rejected
+from r4_collab.sorting import by_time
 from r4_common import clock
 from r4_common.console import progress
 from r4_common.settings import Settings
@@ -45,17 +46,18 @@ class Imported:
 
 
 def import_events(settings: Settings, addresses: Sequence[str | Path], options: ReadOptions | None = None) -> Imported:
-    """File by file, each whole or not at all. What the log holds already is skipped, so it is safe to run again."""
+    """A file that is refused adds nothing. What the log holds already is skipped, so it is safe to run again."""
     options, imported = options or ReadOptions(), Imported()
     files = _list(addresses, options)
     repositories: list[tuple[str, int, Facts]] = []
     try:
         with progress("importing files", len(files)) as advance:
             for file in files:
-                parsed = read_file(file, options, imported.rejected)
-                added = EventLog(settings).append(parsed.events, skip_known=True)
-                imported.added += added
-                imported.known += len(parsed.events) - added
+                parsed = ParsedLog(SCHEMA.empty_table(), imported.rejected, [], [])
+                for events in by_time(read_pieces(file, options, parsed), settings):
+                    added = EventLog(settings).append(events, skip_known=True)
+                    imported.added += added
+                    imported.known += len(events) - added
                 imported.notes = list(dict.fromkeys(imported.notes + parsed.notes))
                 imported.warnings = list(dict.fromkeys(imported.warnings + parsed.warnings))
                 repositories += map(_dated, parsed.repositories)
@@ -93,7 +95,7 @@ def _import_descriptions(
 def read_items(file: File, options: ReadOptions, imported: Imported, role: str = "item") -> list[tuple[str, Facts]]:
     """With the role `user`, a table of users."""
     own, column = Rejected(), options.item_column if role == "item" else options.user_column
-    table = read_table(file, options, (role,), own, [])
+    table = read_table(file, options, (role,), own)
     if from_metarank := is_metarank(table):
         table = of_kind(table, role, own)
     if column and index_of(column, table.column_names) is None:

@@ -24,7 +24,7 @@ _KNOWN = """
 WITH held AS (
     SELECT "user", action, item, timestamp, score, count(*) AS copies
     FROM read_parquet($files, hive_partitioning = false, union_by_name = true)
-    WHERE timestamp BETWEEN $first AND $last GROUP BY ALL
+    WHERE timestamp BETWEEN $first AND $last AND "user" BETWEEN $first_user AND $last_user GROUP BY ALL
 )
 SELECT offered.n FROM offered JOIN held
     ON offered."user" = held."user" AND offered.action = held.action AND offered.item = held.item
@@ -126,15 +126,17 @@ class EventLog(Journal):
 
     def _unseen(self, events: Table, parts: list[Part]) -> Table:
         import numpy as np
+        import pyarrow.compute as pc
 
         from r4_collab.database import spilling_database
 
         self.check()
-        times = events["timestamp"].to_numpy()
+        times, users = (pc.min_max(events[name]).as_py() for name in ("timestamp", "user"))
+        bounds = {"first": times["min"], "last": times["max"], "first_user": users["min"], "last_user": users["max"]}
         files = [str(self._path(part)) for part in parts]
         with spilling_database(self._settings, self.folder) as database:
             database.register("offered", events.append_column("n", [np.arange(len(events))]))
-            known = database.execute(_KNOWN, {"files": files, "first": int(times.min()), "last": int(times.max())})
+            known = database.execute(_KNOWN, {"files": files, **bounds})
             is_new = np.ones(len(events), bool)
             is_new[known.fetchnumpy()["n"]] = False
         return events.filter(is_new)

@@ -12,11 +12,13 @@ import numpy as np
 from r4_collab.arrays import Floats, Growing, Ints, load_array, save_arrays
 from r4_collab.dataset import Dataset
 from r4_collab.model import HALF_LIVES
+from r4_collab.parts import in_parts
 from r4_common import clock
 
 RECENT_TOUCHES = 20_000
 LONGEST_SILENCE = 7 * clock.DAY
 """A longer one counts as this long, so that one event after an old log's end does not make all the rest cold."""
+_NEGLIGIBLE_EXPONENT = -100
 
 
 class Touches(NamedTuple):
@@ -84,8 +86,10 @@ class Pulse:
             array.grow_to(size)
 
     def add(self, touches: Touches) -> None:
-        if not len(touches.items):
-            return
+        for part in in_parts(touches):
+            self._add(Touches(*part))
+
+    def _add(self, touches: Touches) -> None:
         # A date in the future must not age everything else.
         times = np.minimum(touches.times, clock.now())
         np.fmin.at(self.began, touches.items, np.where(times > 0, times, np.nan))
@@ -95,17 +99,26 @@ class Pulse:
             self._move_forward(int(silent[-1]))
             times = times + silent[-1] - silent
         self.now = int(latest[-1])
-        for number, (scale, half_life) in enumerate(HALF_LIVES.items()):
-            steps = times / half_life
-            np.logaddexp2.at(self.heat(scale), touches.items, steps)
-            added = steps.max() + np.log2(np.exp2(steps - steps.max()).sum())
-            self._totals[number] = np.logaddexp2(self._totals[number], added)
+        self._warm(touches.items, times)
         np.fmin.at(self.first, touches.items, times.astype(float))
         np.fmax.at(self.last, touches.items, times.astype(float))
         if len(self._recent[0].values) > 2 * RECENT_TOUCHES:
             self._recent = list(map(Growing, self.recent))
         for column, values in zip(self._recent, touches._replace(times=times), strict=True):
             column.extend(values[-RECENT_TOUCHES:])
+
+    def _warm(self, items: Ints, times: Ints) -> None:
+        order = np.argsort(items)
+        items, times = items[order], times[order]
+        starts = np.flatnonzero(np.diff(items, prepend=-1))
+        # Counted back from each item's latest touch, no sum overflows or vanishes.
+        latest = np.maximum.reduceat(times, starts)
+        ages, items = np.repeat(latest, np.diff(starts, append=len(times))) - times, items[starts]
+        for number, (scale, half_life) in enumerate(HALF_LIVES.items()):
+            counts = np.add.reduceat(np.exp2(np.maximum(ages / -half_life, _NEGLIGIBLE_EXPONENT)), starts)
+            added = latest / half_life + np.log2(counts)
+            self.heat(scale)[items] = np.logaddexp2(self.heat(scale)[items], added)
+            self._totals[number] = np.logaddexp2.reduce(added, initial=self._totals[number])
 
     def _move_forward(self, seconds: int) -> None:
         for scale, half_life in HALF_LIVES.items():

@@ -1,8 +1,10 @@
 """What the collaborative models store below `<nfs>/collab/`."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -38,7 +40,7 @@ def _places_of(
     return rows, Place("nfs_root", rows.folder, ("state.json", *state), "original", cure=rows.cure)
 
 
-WORK = Place("nfs_root", "collab", ("*.lock", "*/log.lock", "scratch/**/*", "report-*/**/*"), "scratch")
+WORK = Place("nfs_root", "collab", ("*.lock", "*/log.lock", "scratch/**/*", "report-*/**/*", "import/**/*"), "scratch")
 PLACES = (
     *_places_of(EventLog, "mirrored.json", forget=erase_user),
     *_places_of(ItemLog),
@@ -63,7 +65,7 @@ def lock_of(settings: Settings, name: str) -> FileLock:
 
 @contextmanager
 def locked(settings: Settings, name: str) -> Iterator[None]:
-    """`name` is `update` or `build`. Whoever needs both takes them in that order."""
+    """`name` is `import`, `update` or `build`. Whoever needs several takes them in that order."""
     lock = lock_of(settings, name)
     try:
         lock.acquire(blocking=False)
@@ -74,3 +76,16 @@ def locked(settings: Settings, name: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def emptied(settings: Settings, lock: str, folder: str) -> Iterator[Path]:
+    """An empty folder for one process at a time. What a killed one leaves goes when the next comes."""
+    scratch = WORK.path(settings) / folder
+    with locked(settings, lock):
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)

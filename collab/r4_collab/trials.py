@@ -49,12 +49,13 @@ def plan_trials(data: Dataset) -> list[Trial]:
 
 
 def examples_of(
-    trial: Trial, folder: Path, whole: Path, data: Dataset, attributes: Metadata
+    trial: Trial, folder: Path, whole: Path, touches: Touches, attributes: Metadata
 ) -> Iterator[Example | None]:
-    """`folder` holds the models of the trial's past. `data` is the whole log, which feeds the pulse."""
-    build = Build(folder, replace(trial.held.past, catalog=data.catalog.copy()), whole)
+    """`folder` holds the models of the trial's past. `touches` are the whole log's, and feed the pulse."""
+    data = trial.held.past
+    build = Build(folder, replace(data, catalog=data.catalog.copy()), whole)
     build.pulse = pulse = Pulse(data.catalog.size)
-    touches: Touches = touches_of(data if trial.is_timed else trial.held.past)
+    touches = touches if trial.is_timed else touches_of(data)
     sources, catalog, fed = build.sources(), build.data.catalog, 0
     # A described item without a date may have been there all along.
     dates = np.full(catalog.size, np.inf)

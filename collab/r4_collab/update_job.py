@@ -16,7 +16,7 @@ from pyarrow import fs
 
 from r4_collab.cooccurrence import Linking, Similarity, derive_acts, derive_links
 from r4_collab.database import spilling_database
-from r4_collab.engine import Engine, open_engine
+from r4_collab.engine import DuckDB, Engine, open_engine
 from r4_collab.events import Table
 from r4_collab.exports.files import write_documents
 from r4_collab.links import keep_strongest
@@ -68,7 +68,7 @@ def split(settings: Settings, job: Job, source: str, options: ReadOptions) -> Pa
     parsed = read_events(source, options)
     with tempfile.TemporaryDirectory() as scratch, spilling_database(settings, Path(scratch)) as database:
         database.register("log", parsed.events.append_column("position", [np.arange(len(parsed.events))]))
-        data = number_events(database, job.primary)
+        data = number_events(DuckDB(database), job.primary, Path(scratch))
     require_actions(data.catalog, [action for _, action in job.recommenders])
     for name, ids in (("users", data.user_ids), ("items", pa.array(data.catalog.items, pa.string()))):
         _write(f"{job.indexes}/{name}", pa.table({"number": np.arange(len(ids), dtype=np.int32), "id": ids}))
@@ -98,9 +98,9 @@ def build(settings: Settings, job: Job) -> None:
         tempfile.TemporaryDirectory(dir=local) as scratch,
         open_engine(job.engine, settings, Path(scratch), job.temp_folder) as engine,
     ):
-        engine.put("events", events)
+        engine.put("events", [events])
         for kind in ("users", "items"):
-            engine.put(kind, _read(f"{job.indexes}/{kind}", "split"))
+            engine.put(kind, [_read(f"{job.indexes}/{kind}", "split")])
         for act, (folder, _) in enumerate(job.recommenders):
             derive_acts(engine, f"acts_{act}", act, _CAPS.max_items_per_user)
             derive_links(engine, "sims", "acts_0", f"acts_{act}", linking)

@@ -58,7 +58,7 @@ def any_bytes(start, options, content):
         if zlib.crc32(content) % WHOLE_IMPORT_EVERY == 0:
             read_file(file, options, Rejected())
         with naming(file):
-            read_table(file, options, ("user", "item"), Rejected(), []).validate(full=True)
+            read_table(file, options, ("user", "item"), Rejected()).validate(full=True)
 
 
 def round_trip(style, content):
@@ -69,7 +69,7 @@ def round_trip(style, content):
     header = ["user", "item", "wrapped\nnote" if style & 32 else "note"]
     csv.writer(text, delimiter=",;\t|"[style % 4], quoting=quoting).writerows([header, *rows])
     above = ["", "\ufeff", "Export\n\n", "\r\n\r\n"][style // 8 % 4]
-    table = read_table(saved((above + text.getvalue()).encode()), ReadOptions(), ("user", "item"), Rejected(), [])
+    table = read_table(saved((above + text.getvalue()).encode()), ReadOptions(), ("user", "item"), Rejected())
     # ` "a"` is read as `a` on purpose.
     assert [cell.strip(' "') for cell in table["item"].to_pylist()] == [cell.strip(' "') for cell in cells]
 

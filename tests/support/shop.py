@@ -1,6 +1,8 @@
 """Small event logs, and ways to build and ask without files."""
 
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from r4_collab.build import Build
 from r4_collab.database import connect
@@ -46,14 +48,14 @@ def built(events, folder, **options):
 
 
 @contextmanager
-def training(events, metadata=None, engine=None, **options):
+def training(events, metadata=None, **options):
     table = to_table(events)
-    with connect(threads="1") as database:
+    with connect(threads="1") as database, TemporaryDirectory() as scratch:
         database.register("log", table.append_column("position", [list(range(len(table)))]))
-        data = number_events(database, options.get("primary"))
-        engine = engine or DuckDB(database)
-        engine.put("events", data.table())
-        yield Training(data, engine, BuildOptions(**options), metadata or {})
+        engine = DuckDB(database)
+        data = number_events(engine, options.get("primary"), Path(scratch))
+        engine.put("events", [data.table()])
+        yield Training(data, engine, Path(scratch), BuildOptions(**options), metadata or {})
 
 
 def fitted(module, events, folder, metadata=None, **options):

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Training:
     data: Dataset
     engine: Engine
     """It holds `data` as the table `events`."""
+    scratch: Path
     options: BuildOptions
     metadata: Metadata
     attributes: Metadata = field(default_factory=dict)

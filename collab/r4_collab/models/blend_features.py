@@ -60,20 +60,21 @@ _FACTS = ("users", "choosers", "choosers per user", "events per user", "mean sco
 def save_item_facts(data: Dataset, folder: Path) -> None:
     """Shares rather than counts, since the ranker is trained on a part of the log and used on the whole."""
     size = data.catalog.size
-    pairs = data.where(data.latest_of_pairs())
-    users, events = sum_by(pairs.items, None, size), sum_by(data.items, None, size)
-    primary = data.where(data.catalog.is_primary(data.actions))
-    choosers = sum_by(primary.items[primary.latest_of_pairs()], None, size)
-    scored = data.where(np.isfinite(data.scores))
-    lengths = np.log(np.diff(data.offsets)[pairs.users])
+    sums = np.zeros((6, size))
+    for part in data.parts():
+        pairs, scored = part.where(part.latest_of_pairs()), part.where(np.isfinite(part.scores))
+        lengths = np.log(np.bincount(part.users - part.users[0])[pairs.users - part.users[0]])
+        counted = [(rows.items, None) for rows in (pairs, part, part.choices(), scored)]
+        sums += [sum_by(*each, size) for each in (*counted, (scored.items, scored.scores), (pairs.items, lengths))]
+    users, events, choosers, scorings, scores, activity = sums
     with np.errstate(invalid="ignore", divide="ignore"):
         facts = [
             users / users.sum(),
             choosers / choosers.sum(),
             choosers / (users + 5),
             events / (users + 1),
-            sum_by(scored.items, scored.scores, size) / sum_by(scored.items, None, size),
-            sum_by(pairs.items, lengths, size) / users - lengths.mean(),
+            scores / scorings,
+            activity / users - activity.sum() / users.sum(),
         ]
     # The last row is that of an item without events.
     unknown = [0, 0, 0, 0, np.nan, np.nan]

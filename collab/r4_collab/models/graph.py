@@ -24,7 +24,7 @@ _GITHUB = {"push": _WORK, "pull_request": _WORK, "fork": ActionWeights(0, 1, 0.5
 def fit(training: Training, folder: Path) -> str:
     catalog, engine = training.data.catalog, training.engine
     weights, origin = _weights(training)
-    engine.put("weights", pa.table({"act": np.arange(len(weights), dtype=np.int32), "weight": weights[:, 2].copy()}))
+    engine.put("weights", [pa.table({"act": np.arange(len(weights), dtype=np.int32), "weight": weights[:, 2].copy()})])
     derive_affinities(engine)
     activity, users = np.zeros((2, catalog.size))
     for batch in engine.batches("affinities"):
@@ -33,8 +33,8 @@ def fit(training: Training, folder: Path) -> str:
     activity /= UNIT
 
     # Without counts of stars and forks, the log's own users stand in for them, and a fork counts twice there too.
-    forked = training.data.where(training.data.actions == catalog.action_number("fork"))
-    renown = users + sum_by(forked.items[forked.latest_of_pairs()], None, catalog.size)
+    forked = (part.where(part.actions == catalog.action_number("fork")) for part in training.data.parts())
+    renown = users + sum(part.users_by_item() for part in forked)
     is_fork, owned = np.zeros(catalog.size, bool), dict[str, list[int]]()
     for item, facts in training.metadata.items():
         if (number := catalog.numbers.get(item)) is None:
@@ -47,7 +47,7 @@ def fit(training: Training, folder: Path) -> str:
             owned.setdefault(str(facts["owner"]), []).append(number)
     importance = np.sqrt(renown * activity)
     nodes = {"i": np.arange(catalog.size, dtype=np.int32), "activity": activity, "importance": importance}
-    engine.put("nodes", pa.table({**nodes, "is_fork": is_fork}))
+    engine.put("nodes", [pa.table({**nodes, "is_fork": is_fork})])
     derive_neighbours(engine, training.options)
     Links.read(engine, "links", catalog.size).save(folder)
     save_arrays(folder, importance=importance, weights=weights)

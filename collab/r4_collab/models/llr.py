@@ -1,5 +1,6 @@
 """Co-occurrence and cross-occurrence, with links chosen by log-likelihood ratio."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -38,20 +39,38 @@ class Weights:
 
 
 def fit(training: Training, folder: Path) -> str:
-    data, engine, options = training.data, training.engine, training.options
+    data, options = training.data, training.options
     catalog = data.catalog
     others = [action for action in catalog.actions if catalog.primary and action not in (catalog.primary, *DISLIKES)]
     wished = others[:_MOST_SECONDARY_BY_DEFAULT] if options.secondary is None else options.secondary
     secondary = [action for action in others if action in wished]
-    linking = Linking(int(np.count_nonzero(np.diff(data.offsets))), options.max_users_per_item, LINKS_PER_ITEM)
     actions = [catalog.primary, *secondary]
-    for number, action in enumerate(actions):
-        acts = "secondary_acts" if number else "primary_acts"
-        derive_acts(engine, acts, None if action is None else catalog.action_number(action), options.max_items_per_user)
-        derive_links(engine, "links", acts, "primary_acts", linking)
-        Links.read(engine, "links", catalog.size).save(folder / str(number))
+    numbers = [None if action is None else catalog.action_number(action) for action in actions]
+    users = sum(int(np.count_nonzero(np.diff(part.users))) + 1 for part in data.parts())
+    link = _link_on_a_cluster if options.engine == "spark" else _link_here
+    link(training, numbers, Linking(users, options.max_users_per_item, LINKS_PER_ITEM), folder)
     Weights(actions, [1.0] + [0.5] * len(secondary), [0.0] + [1.0] * len(secondary)).save(folder)
     return "default weights, since too few users are left to choose on"
+
+
+def _link_here(training: Training, actions: Sequence[int | None], linking: Linking, folder: Path) -> None:
+    from r4_collab.sparse_links import Targets, acts_of, save_links
+
+    data = training.data
+    for number, action in enumerate(actions):
+        acts = acts_of(data, action, training.options.max_items_per_user)
+        if not number:
+            primary = Targets(acts, (len(data.user_ids), data.catalog.size))
+        save_links(folder / str(number), acts, primary, linking, is_one_action=not number)
+
+
+def _link_on_a_cluster(training: Training, actions: Sequence[int | None], linking: Linking, folder: Path) -> None:
+    engine = training.engine
+    for number, action in enumerate(actions):
+        acts = "secondary_acts" if number else "primary_acts"
+        derive_acts(engine, acts, action, training.options.max_items_per_user)
+        derive_links(engine, "links", acts, "primary_acts", linking)
+        Links.read(engine, "links", training.data.catalog.size).save(folder / str(number))
 
 
 class Llr(ScoringModel):

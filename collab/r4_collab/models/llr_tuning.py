@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from r4_collab.arrays import Floats, best
+from r4_collab.arrays import Floats, best, sum_by
 from r4_collab.holdout import Case, Holdout, discounts
 from r4_collab.models.llr import Llr, Weights
 
@@ -33,15 +33,17 @@ def _search(cases: list[tuple[Llr, Case]], start: Weights, memory: float) -> tup
     weights = start.linked + start.own
     evidence, gains = np.zeros((len(cases), _CANDIDATES, len(weights)), np.float32), np.zeros((len(cases), _CANDIDATES))
     for row, (model, case) in enumerate(cases):
-        size = model.catalog.size
-        totals = np.stack([votes.totals(size) for votes in model.evidence(case.history, memory)])
-        totals *= case.allowed(model.catalog)
+        votes = model.evidence(case.history, memory)
+        items, slots = np.unique(np.concatenate([kind.targets for kind in votes]), return_inverse=True)
+        owners = np.split(slots, np.cumsum([len(kind.targets) for kind in votes[:-1]]))
+        totals = np.stack([sum_by(own, kind.amounts, len(items)) for own, kind in zip(owners, votes, strict=True)])
+        totals *= case.allowed(model.catalog)[items]
         # Each kind of evidence gets its best items in, whatever weight it ends with.
-        candidates = np.sort(
-            best((totals / np.maximum(totals.max(axis=1, keepdims=True), 1e-9)).max(axis=0), _CANDIDATES)
-        )
+        shares = totals / totals.max(axis=1, keepdims=True, initial=1e-9)
+        candidates = np.sort(best(shares.max(axis=0), _CANDIDATES))
         evidence[row, : len(candidates)] = totals[:, candidates].T
-        gains[row, : len(candidates)] = np.isin(candidates, case.wanted) / discounts(_PLACES)[: len(case.wanted)].sum()
+        hits = np.isin(items[candidates], case.wanted)
+        gains[row, : len(candidates)] = hits / discounts(_PLACES)[: len(case.wanted)].sum()
 
     def quality(weights: list[float]) -> float:
         scores: Floats = evidence @ np.array(weights, np.float32)

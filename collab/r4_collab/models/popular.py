@@ -1,5 +1,6 @@
 """What most users chose lately. It is also the fallback of every other model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,42 +8,48 @@ import numpy as np
 from r4_collab.arrays import Floats, Mask, best, load_array, padded, save_arrays, sum_by
 from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
-from r4_collab.holdout import discounts, hold_out
+from r4_collab.holdout import SHARE_KEPT, discounts
 from r4_collab.models.base import Scores, ScoringModel, Training
+from r4_collab.parts import Columns, in_parts, spooled
 from r4_common import clock
 
 _HALF_LIVES_IN_DAYS = (30, 365, 7, 1)
 # Keeps items in order, and on offer, that were chosen long ago or only by a secondary action.
 _FLOOR = 1e-4
+_TIMES_SAMPLED = 1_000_000
 
 
 def fit(training: Training, folder: Path) -> str:
-    data = training.data
-    primary = data.where(data.catalog.is_primary(data.actions))
-    choices = primary.where(primary.latest_of_pairs())
-    days = _choose_half_life(choices)
-    ever = sum_by(data.items[data.latest_of_pairs()], None, data.catalog.size)
-    save_arrays(folder, scores=_decayed(choices, days) + _FLOOR * np.log1p(ever))
+    data, size = training.data, training.data.catalog.size
+    chosen = ((part.items, part.times) for part in map(Dataset.choices, data.parts()))
+    choices = spooled(training.scratch, (np.int32, np.int64), chosen)
+    days = _choose_half_life(choices, size)
+    ever = sum(part.users_by_item() for part in data.parts())
+    save_arrays(folder, scores=_decayed(choices, size, [days])[0] + _FLOOR * np.log1p(ever))
     return f"a half-life of {days} days"
 
 
-def _decayed(choices: Dataset, days: int) -> Floats:
+def _decayed(choices: Columns, size: int, days: Sequence[int], before: float = np.inf) -> Floats:
+    """A row of counts for each half-life."""
     # Ages count back from the log's end, so an old log still ranks; a date in the future counts as now.
-    ages = np.maximum(min(int(choices.times.max(initial=0)), clock.now()) - choices.times, 0)
-    return sum_by(choices.items, 0.5 ** (ages / (days * clock.DAY)), choices.catalog.size)
+    end = max((times.max(where=times < before, initial=0) for _, times in in_parts(choices)), default=0)
+    counts = np.zeros((len(days), size))
+    for items, times in in_parts(choices):
+        items, ages = items[times < before], np.maximum(min(end, clock.now()) - times[times < before], 0)
+        counts += [sum_by(items, np.exp2(ages / -(half_life * clock.DAY)), size) for half_life in days]
+    return counts
 
 
-def _choose_half_life(choices: Dataset) -> int:
-    if not len(choices):
+def _choose_half_life(choices: Columns, size: int) -> int:
+    """The one that best foretells the latest fifth."""
+    if not (count := len(choices[0])):
         return _HALF_LIVES_IN_DAYS[0]
-    held = hold_out(choices, "time")
-    later = sum_by(held.future.items, None, choices.catalog.size)
-
-    def gain(days: int) -> float:
-        top = best(_decayed(held.past, days), 50)
-        return float(later[top] @ discounts(len(top)))
-
-    return max(_HALF_LIVES_IN_DAYS, key=gain)
+    sample = [times[:: count // _TIMES_SAMPLED + 1].copy() for _, times in in_parts(choices)]
+    cut, later = float(np.quantile(np.concatenate(sample), SHARE_KEPT)), np.zeros(size)
+    for items, times in in_parts(choices):
+        later += sum_by(items[times >= cut], None, size)
+    tops = (best(counts, 50) for counts in _decayed(choices, size, _HALF_LIVES_IN_DAYS, cut))
+    return _HALF_LIVES_IN_DAYS[int(np.argmax([later[top] @ discounts(len(top)) for top in tops]))]
 
 
 class Popular(ScoringModel):

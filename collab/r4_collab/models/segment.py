@@ -16,6 +16,7 @@ from r4_collab.terms import field_values
 _FEWEST_USERS = 3
 _MOST_SEGMENTS = 10_000
 _ITEMS_PER_SEGMENT = 200
+_TIMES_SAMPLED = 1_000_000
 _MEMORY = 0.25
 """A choice's weight halves with each such share of the log that follows it."""
 
@@ -32,11 +33,15 @@ def fit(training: Training, folder: Path) -> str:
     if numbers:
         cells = np.array([(numbers[name], user) for name, user in pairs if name in numbers]).T
         members = csr_array((np.ones(cells.shape[1]), tuple(cells)), (len(numbers), len(ids)))
-        chosen = data.where(data.latest_of_pairs())
-        later = 1 - np.sort(chosen.times).searchsorted(chosen.times, "right") / len(chosen)
-        choices = csr_array((0.5 ** (later / _MEMORY), (chosen.users, chosen.items)), (len(ids), data.catalog.size))
-        shares = choices.sum(axis=0) / choices.sum()
-        counted = members @ choices
+        step = len(data) // _TIMES_SAMPLED + 1
+        times = np.sort(np.concatenate([part.times[part.latest_of_pairs()][::step].copy() for part in data.parts()]))
+        counted, shares = csr_array((len(numbers), data.catalog.size)), np.zeros(data.catalog.size)
+        for part in data.parts():
+            chosen = part.where(part.latest_of_pairs())
+            later = 1 - times.searchsorted(chosen.times, "right") / len(times)
+            choices = csr_array((0.5 ** (later / _MEMORY), (chosen.users, chosen.items)), (len(ids), data.catalog.size))
+            counted, shares = counted + members @ choices, shares + choices.sum(axis=0)
+        shares /= shares.sum()
         for start, end in pairwise(counted.indptr):
             items, counts = counted.indices[start:end], counted.data[start:end]
             # Positive where the segment chose an item more than all users did, and larger the surer that is.

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from r4_collab.events import SCHEMA, Table
@@ -18,12 +19,15 @@ from r4_collab.parsing.delimited import LONGEST_ROW, read_delimited
 from r4_collab.parsing.exporters import arrange
 from r4_collab.parsing.files import File, list_files
 from r4_collab.parsing.guesses import check_rejected, check_related
-from r4_collab.parsing.objects import read_objects, tabulate
+from r4_collab.parsing.objects import SPARSE, read_objects, tabulate
+from r4_collab.parsing.twins import twin_actions, twin_ids
 from r4_collab.read_options import ReadOptions, Rejected
+from r4_common.batches import batches
 from r4_common.errors import R4Error
 
 __all__ = ["ParsedLog", "ReadOptions", "Rejected", "read_events"]
 
+BYTES_PER_PIECE = 2**27
 _JSON_START = re.compile(r'\{|\[\s*([\[\]{]|$)|((#|//|```).*\n+)+\{"')
 
 
@@ -47,7 +51,7 @@ def read_events(address: str | Path, options: ReadOptions | None = None) -> Pars
     logs = [read_file(file, options, rejected) for file in list_files(address, options.name_contains)]
     check_related(sum(len(log.events) for log in logs), rejected)
     return ParsedLog(
-        _in_time_order(pa.concat_tables(log.events for log in logs)),
+        in_time_order(pa.concat_tables(log.events for log in logs)),
         rejected,
         list(dict.fromkeys(note for log in logs for note in log.notes)),
         list(dict.fromkeys(warning for log in logs for warning in log.warnings)),
@@ -56,42 +60,72 @@ def read_events(address: str | Path, options: ReadOptions | None = None) -> Pars
 
 
 def read_file(file: File, options: ReadOptions, rejected: Rejected) -> ParsedLog:
-    repositories: list[github.Row] = []
-    own = Rejected()
+    parsed = ParsedLog(SCHEMA.empty_table(), rejected, [], [])
+    parsed.events = in_time_order(pa.concat_tables([parsed.events, *read_pieces(file, options, parsed)]))
+    return parsed
+
+
+def read_pieces(file: File, options: ReadOptions, told: ParsedLog) -> Iterator[Table]:
+    """The events in the order of the file. Until the last piece has been read, the file may yet be refused."""
+    own, names, count, timed = Rejected(), [], 0, False
+    distinct = {role: pa.chunked_array([], pa.string()) for role in ("user", "item", "action")}
     with naming(file):
-        table = read_table(file, options, ("user", "item"), own, repositories)
-        names = table.column_names
-        table, arranged, layout = arrange(table, options, own)
-        events, notes, warnings = clean(table, arranged, own) if table.num_columns else (SCHEMA.empty_table(), [], [])
-        check_rejected(len(events), own, options, names)
-    rejected.include(own)
-    return ParsedLog(_in_time_order(events), rejected, layout + notes, warnings, repositories)
+        tables = _read_tables(file, options, ("user", "item"), own, told.repositories)
+        for table in map(_joined, batches(tables, BYTES_PER_PIECE, lambda table: table.nbytes)):
+            names = table.column_names
+            table, arranged, layout = arrange(table, options, own)
+            told.notes += layout
+            if table.num_columns:
+                events, notes, warnings = clean(table, arranged, own, timed)
+                told.notes, told.warnings = told.notes + notes, told.warnings + warnings
+                count, timed = count + len(events), timed or bool(pc.max(events["timestamp"]).as_py())
+                distinct = {role: _distinct(known, events[role]) for role, known in distinct.items()}
+                yield events
+        check_rejected(count, own, options, names)
+    told.warnings += twin_ids(distinct["user"], "user") + twin_ids(distinct["item"], "item")
+    told.warnings += twin_actions(distinct["action"])
+    told.rejected.include(own)
 
 
-def read_table(
+def read_table(file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected) -> Table:
+    """The file's own columns."""
+    return _joined(list(_read_tables(file, options, required, rejected, [])))
+
+
+def _read_tables(
     file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected, repositories: list[github.Row]
-) -> Table:
-    """The file's own columns. Its format is told by its first bytes."""
+) -> Iterator[Table]:
+    """The format is told by the file's first bytes."""
     with file.open() as stream:
         magic = stream.read(4)
     if magic == b"PAR1":
-        with file.open() as stream:
-            return pq.ParquetFile(pa.BufferReader(stream.read())).read()
+        with file.seekable() as stream, pq.ParquetFile(stream) as rows:
+            yield rows.schema_arrow.empty_table()
+            yield from (pa.Table.from_batches([batch]) for batch in rows.iter_batches())
+        return
     if magic == b"PK\x03\x04":
         raise R4Error("this is a workbook or a zip archive. Save it as CSV, or unpack it.")
     with file.text(options.encoding) as text:
         start = text.read(4096).lstrip()
-    if not start:
+    if _JSON_START.match(start):
+        with file.text(options.encoding) as text:
+            objects = read_objects(text, rejected)
+            if (first := next(objects, None)) is not None:
+                objects = chain([first], objects)
+                yield from tabulate(github.flatten(objects, repositories) if github.is_github_event(first) else objects)
+    elif start:
+        yield from read_delimited(file, options, required, rejected)
+
+
+def _distinct(known: pa.ChunkedArray, more: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.chunked_array(known.chunks + more.chunks, pa.string()).unique()])
+
+
+def _joined(tables: list[Table]) -> Table:
+    if not tables:
         return pa.table({})
-    if not _JSON_START.match(start):
-        return read_delimited(file, options, required, rejected)
-    with file.text(options.encoding) as text:
-        rows = read_objects(text, rejected)
-        first = next(rows, None)
-        if first is None:
-            return pa.table({})
-        rows = chain([first], rows)
-        return tabulate(github.flatten(rows, repositories) if github.is_github_event(first) else rows)
+    # Only JSON's columns change from table to table, and only a CSV file's may share a name.
+    return pa.concat_tables(tables, promote_options="default" if tables[0].schema.metadata == SPARSE else "none")
 
 
 @contextmanager
@@ -113,6 +147,6 @@ def naming(file: File) -> Iterator[None]:
         raise R4Error(f"{file.path} cannot be read ({str(error)[:200]}). {cure}") from error
 
 
-def _in_time_order(events: Table) -> Table:
+def in_time_order(events: Table) -> Table:
     times = events["timestamp"].to_numpy()
     return events if (times[1:] >= times[:-1]).all() else events.take(times.argsort(kind="stable"))

@@ -10,7 +10,6 @@ from r4_collab.parsing.columns import as_text, find_columns, plain
 from r4_collab.parsing.guesses import check_action
 from r4_collab.parsing.objects import SPARSE
 from r4_collab.parsing.times import PERIOD, seconds_expression
-from r4_collab.parsing.twins import twin_actions, twin_ids
 from r4_collab.read_options import EXAMPLES_SHOWN, ReadOptions, Rejected
 
 _JUDGED = r"""
@@ -50,8 +49,8 @@ FROM (
 """
 
 
-def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table, list[str], list[str]]:
-    """The events in the order of the file, notes on how it was read, and warnings."""
+def clean(table: Table, options: ReadOptions, rejected: Rejected, timed: bool) -> tuple[Table, list[str], list[str]]:
+    """The events in the order of the file, notes on how it was read, and warnings. `timed`: earlier rows had times."""
     names = table.column_names
     columns = find_columns(names, options, ("user", "item"))
     check_action(table, columns, options)
@@ -73,7 +72,7 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table
         )
         # A header comes again where files were joined; a file without one has only numbers for names.
         header = {f"{role}_name": names[columns[role]].strip("0123456789 ") for role in ("user", "item")}
-        timed = bool(pc.any(pc.not_equal(raw["time"], "")).as_py())
+        timed = timed or bool(pc.any(pc.not_equal(raw["time"], "")).as_py())
         nesting = {"is_json": table.schema.metadata == SPARSE, "nested": r'^(\[["{\]]|\{["}])'}
         judged = database.sql(sql, params={**header, **nesting, "timed": timed, "period": PERIOD}).to_arrow_table()
 
@@ -87,5 +86,4 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table
     if options.action and "action" in columns:
         notes.append(f"the actions of column {names[columns['action']]!r}, and not --action")
     events = judged.filter(pc.field("cause").is_null()).select(SCHEMA.names).cast(SCHEMA)
-    warnings += twin_ids(events["user"], "user") + twin_ids(events["item"], "item") + twin_actions(events["action"])
     return events, notes, warnings

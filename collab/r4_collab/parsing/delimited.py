@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
@@ -28,17 +28,22 @@ _MOVIELENS = [
 ]
 
 
-def read_delimited(file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected) -> Table:
+def read_delimited(file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected) -> Iterator[Table]:
+    """A few megabytes at a time. The first table may only name the columns."""
     csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_ROW))
     with file.text(options.encoding) as text:
         head = [line.rstrip("\n") for line in islice(text, LINES_ABOVE_HEADER + 1)]
     skipped, delimiter, names = _movielens(file, head[0], options) or _layout(head, options, required)
-    if not any(line.strip() for line in head[skipped:]) and len(head) <= LINES_ABOVE_HEADER:
-        return pa.table([pa.array([], pa.string())] * len(names), names=names)
-    if not _is_simple(delimiter):
-        return _split_lines(file, options.encoding, skipped, delimiter, names, rejected)
+    yield pa.table([pa.array([], pa.string())] * len(names), names=names)
+    if any(line.strip() for line in head[skipped:]) or len(head) > LINES_ABOVE_HEADER:
+        read = _read_cells if _is_simple(delimiter) else _split_lines
+        yield from read(file, options.encoding, skipped, delimiter, names, rejected)
 
-    run_on = []
+
+def _read_cells(
+    file: File, encoding: str, skipped: int, delimiter: str, names: list[str], rejected: Rejected
+) -> Iterator[Table]:
+    run_on, is_checked = [], False
 
     def reject(row: pyarrow.csv.InvalidRow) -> str:
         if "\n" in row.text.strip() or "\r" in row.text.strip():
@@ -49,24 +54,27 @@ def read_delimited(file: File, options: ReadOptions, required: Sequence[str], re
 
     numbers = [str(number) for number in range(len(names))]
     with file.open() as stream:
-        table = pyarrow.csv.read_csv(
+        batches = pyarrow.csv.open_csv(
             stream,
             pyarrow.csv.ReadOptions(
                 column_names=numbers,
                 skip_rows=skipped,
                 # Python decodes, since Arrow prints a traceback for a broken byte in a row that it rejects.
-                encoding=codec(options.encoding),
+                encoding=codec(encoding),
                 use_threads=False,
                 block_size=LONGEST_ROW,
             ),
             pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, invalid_row_handler=reject),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string())),
         )
+        for batch in batches:
+            columns = pa.table(batch).columns
+            if not run_on and not is_checked and any(holds(column, b"\n", b"\r") for column in columns):
+                _check_quotes(file, encoding, skipped, delimiter)
+                is_checked = True
+            yield pa.table([_unquoted(column) for column in columns], names=names)
     if run_on:
         raise R4Error(f"a quotation mark is never closed in the row {run_on[0].splitlines()[0][:200]!r}. Mend it.")
-    if any(holds(column, b"\n", b"\r") for column in table.columns):
-        _check_quotes(file, options.encoding, skipped, delimiter)
-    return pa.table([_unquoted(column) for column in table.columns], names=names)
 
 
 def _is_simple(delimiter: str) -> bool:
@@ -75,9 +83,8 @@ def _is_simple(delimiter: str) -> bool:
 
 def _split_lines(
     file: File, encoding: str, skipped: int, delimiter: str, names: list[str], rejected: Rejected
-) -> Table:
+) -> Iterator[Table]:
     """For delimiters that Arrow's reader does not take, such as `::`. Quotation marks protect nothing there."""
-    parts = []
     with file.text(encoding) as text:
         deque(islice(text, skipped), maxlen=0)
         while batch := text.readlines(LONGEST_ROW):
@@ -88,9 +95,8 @@ def _split_lines(
                 if line.replace(delimiter, "").strip():
                     rejected.add(f"with {line.count(delimiter) + 1} fields for {len(names)} columns", line)
             rows = rows.filter(fits)
-            parts.append(pa.table([pc.list_element(rows, index) for index in range(len(names))], names=names))
-    columns = pa.concat_tables(parts).columns
-    return pa.table([_unquoted(column, spaces=" *") for column in columns], names=names)
+            columns = (pa.chunked_array([pc.list_element(rows, index)]) for index in range(len(names)))
+            yield pa.table([_unquoted(column, spaces=" *") for column in columns], names=names)
 
 
 def _unquoted(column: pa.ChunkedArray, spaces: str = " +") -> pa.ChunkedArray:

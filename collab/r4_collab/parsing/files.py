@@ -19,13 +19,22 @@ class File:
     path: str
 
     def open(self) -> pa.NativeFile:
-        with self.system.open_input_stream(self.path, compression=None) as raw:
-            is_gzip = raw.read(2) == b"\x1f\x8b"
-        by_name = "detect" if self.path.endswith((".bz2", ".zst")) else None
-        return self.system.open_input_stream(self.path, compression="gzip" if is_gzip else by_name)
+        return self.system.open_input_stream(self.path, compression=self._compression())
+
+    def seekable(self) -> pa.NativeFile:
+        """A compressed file is unpacked into memory."""
+        if not self._compression():
+            return self.system.open_input_file(self.path)
+        with self.open() as stream:
+            return pa.BufferReader(stream.read())
 
     def text(self, encoding: str) -> io.TextIOWrapper:
         return io.TextIOWrapper(self.open(), codec(encoding))
+
+    def _compression(self) -> str | None:
+        with self.system.open_input_stream(self.path, compression=None) as raw:
+            is_gzip = raw.read(2) == b"\x1f\x8b"
+        return "gzip" if is_gzip else "detect" if self.path.endswith((".bz2", ".zst")) else None
 
 
 def codec(encoding: str) -> str:
