@@ -1,4 +1,4 @@
-"""Building `llr` and `vav` from skewed events, beside `implicit`'s item-item model; and the time of one answer."""
+"""Builds from skewed events, `llr` beside `implicit`'s item-item model; and the time of one answer."""
 
 import sys
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from benchmarks.harness import R4, Figure, Options, Usage, timed
 
 _SELF = (sys.executable, "-m", "benchmarks.bench_collab")
 _REQUESTS = 1000
+_ROUNDS = 3
 _TARGET = "300 s, 4,096 MB"
 
 
@@ -15,42 +16,51 @@ def measure(options: Options) -> Iterator[Figure]:
     small, large = (20_000, 50_000) if options.quick else (1_000_000, 10_000_000)
     for events in (small, large):
         log, home = options.scratch / f"{events}.csv", {"R4_HOME": str(options.scratch / str(events))}
-        timed([*_SELF, "write", log, str(events)])
-        yield Figure(f"collab: import {events:,} events", _cost(timed([*R4, "collab", "import", log], home)))
-        build = [*R4, "collab", "build", "--primary", "purchase"]
-        ours, peer = timed([*build, "--models", "llr,vav"], home), timed([*_SELF, "peer", log])
+        generate(log, events)
+        yield Figure(f"collab: import {events:,} events", cost(timed([*R4, "collab", "import", log], home)))
+        build, target = [*R4, "collab", "build"], "no slower" if events == large else ""
+        pairs = [(timed([*build, "--models", "llr"], home), timed([*_SELF, "peer", log])) for _ in range(_ROUNDS)]
+        ours, peer = sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[_ROUNDS // 2]
         yield Figure(
-            f"collab: build llr and vav, {events:,} events",
-            _cost(ours),
-            f"implicit's CosineRecommender, one action and no caps: {_cost(peer)}; R4 takes"
-            f" {ours.seconds / peer.seconds:.1f}× its time",
-            _TARGET if events == large else "",
-            _meets_target(ours) if events == large else None,
+            f"collab: build llr with all events as one action, {events:,} events",
+            f"{cost(ours)}: {ours.seconds / peer.seconds:.2f} times the peer's time",
+            f"implicit's CosineRecommender: {cost(peer)}",
+            target,
+            ours.seconds <= peer.seconds if target else None,
+        )
+        build += ["--primary", "purchase"]
+        yield Figure(
+            f"collab: build llr and vav, {events:,} events", cost(timed([*build, "--models", "llr,vav"], home))
         )
         whole = timed(build, home)
         verdict = (_TARGET, _meets_target(whole)) if events == large else ("", None)
-        yield Figure(f"collab: build all models, {events:,} events", _cost(whole), "", *verdict)
+        yield Figure(f"collab: build all models, {events:,} events", cost(whole), "", *verdict)
         for model in ("blend", "llr", "vav") if events == large else ("blend", "llr", "als", "graph"):
             median, slowest = map(float, timed([*_SELF, "ask", model], home).output.split())
             work = f"collab: one recommendation over HTTP, {model}, {events:,} events"
             yield Figure(work, f"median {median:.1f} ms, 99th percentile {slowest:.1f} ms", "", "20 ms", slowest < 20)
 
 
+def generate(log: Path, events: int, users: int = 0, items: int = 0) -> None:
+    """By default a user has 20 events on average, and an item 100."""
+    timed([*_SELF, "write", log, *map(str, (events, users or events // 20, items or events // 100))])
+
+
 def _meets_target(usage: Usage) -> bool:
     return usage.seconds < 300 and usage.peak_megabytes < 4096
 
 
-def _cost(usage: Usage) -> str:
+def cost(usage: Usage) -> str:
     return f"{usage.seconds:.1f} s ({usage.cpu_seconds:.0f} CPU-s), {usage.peak_megabytes:,.0f} MB"
 
 
-def write_log(path: Path, events: int) -> None:
+def write_log(path: Path, events: int, user_count: int, item_count: int) -> None:
     """Users and items follow power laws, so the heaviest user is a bot. Users have tastes, and come in visits."""
     import numpy as np
     import pyarrow as pa
     import pyarrow.csv
 
-    random, user_count, item_count = np.random.default_rng(0), events // 20, events // 100
+    random = np.random.default_rng(0)
 
     def skewed(count: int, exponent: float) -> "np.typing.NDArray[np.int64]":
         weights = np.arange(1, count + 1) ** -exponent
@@ -108,8 +118,8 @@ def ask(model: str) -> None:
 
 if __name__ == "__main__":
     match sys.argv[1:]:
-        case ["write", path, events]:
-            write_log(Path(path), int(events))
+        case ["write", path, *sizes]:
+            write_log(Path(path), *map(int, sizes))
         case ["peer", path]:
             fit_peer(Path(path))
         case ["ask", model]:

@@ -39,6 +39,7 @@ class Recommender:
         self._follower, self._rules = Follower(settings), rule_file(settings)
         self._extra = {name: cache(make) for name, make in (extra_models or {}).items()}
         self._lock = threading.RLock()
+        self._held: Live | None = None
         self.attributes = self._follower.users
         self.latest: Live | None = None
         """What `current` gave last, for a glance without the lock."""
@@ -46,10 +47,21 @@ class Recommender:
     @contextmanager
     def current(self) -> Iterator[Live]:
         """Nothing changes it within the block, and every other request waits."""
-        self._follower.open_new_build()
+        if not self._held:
+            self._follower.open_new_build()
         with self._lock:
-            self.latest = self._follower.catch_up()
+            self.latest = self._held or self._follower.catch_up()
             yield self.latest
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """For many lists in a row: none of them looks for new events or builds."""
+        with self.current() as live:
+            self._held = live
+            try:
+                yield
+            finally:
+                self._held = None
 
     def recommend(
         self,
