@@ -38,7 +38,7 @@ def _cycle(home: Path, feeds: int, stored: int) -> tuple[float, float]:
     variables = {"R4_HOME": str(home)}
     with open_newsroom(feeds) as newsroom, open_knowledge(settings=Settings.from_environment(variables)) as knowledge:
         knowledge.subscribe(newsroom.subscriptions)
-        _store_the_past(knowledge, newsroom, stored)
+        store_the_past(knowledge, newsroom, stored)
         timed([*R4, "run", "--no-crawl"], variables)
         _read_the_past(knowledge)
         timed([*R4, "run"], variables)
@@ -52,8 +52,8 @@ def _cycle(home: Path, feeds: int, stored: int) -> tuple[float, float]:
     return usage.seconds, usage.together_megabytes
 
 
-def _store_the_past(knowledge: NativeKnowledge, newsroom: Newsroom, count: int) -> None:
-    """Encoding them all would take most of the run, so each gets a blend of two real vectors of its topic."""
+def store_the_past(knowledge: NativeKnowledge, newsroom: Newsroom, count: int) -> list[str]:
+    """Returns the addresses. Encoding all would take most of the run, so each gets a blend of two real vectors."""
     by_feed = newsroom.publish(count, clock.now() - _DAYS * clock.DAY, clock.now() - 600)
     encoded = [item for items in by_feed.values() for item in items][:: max(1, count // _REALLY_ENCODED)]
     real = load_encoder(knowledge.settings).encode([article_text(item.title, item.summary) for item in encoded])
@@ -67,6 +67,7 @@ def _store_the_past(knowledge: NativeKnowledge, newsroom: Newsroom, count: int) 
             vectors = unit(real[pairs].sum(axis=1) + noise)
             knowledge.save_vectors("feed", {item.url: vector for item, vector in zip(items, vectors, strict=True)})
             advance(len(items))
+    return [item.url for items in by_feed.values() for item in items]
 
 
 def _read_the_past(knowledge: NativeKnowledge) -> None:

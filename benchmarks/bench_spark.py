@@ -40,7 +40,7 @@ print(built.events, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, m
 
 def measure(options: Options) -> Iterator[Figure]:
     weed, jars = options.input("weed"), options.input("hadoop-aws")
-    sizes, users, items = ((5000, 20_000), 500, 100) if options.quick else ((3_000_000, 12_000_000), 50_000, 1000)
+    sizes, users, items = ((5000, 20_000), 500, 100) if options.quick else ((2_000_000, 8_000_000), 50_000, 1000)
     found = []
     with _s3(weed, options.scratch / "s3") as storage:
         for events in sizes:

@@ -27,6 +27,11 @@ def topic_of(url: str) -> int:
     return int(url.split("/")[-2])
 
 
+def headline(topic: int) -> str:
+    """A real one, as a reader might type it for an interest."""
+    return str(_SAMPLE["feeds"][topic]["articles"][0]["title"])
+
+
 class Newsroom:
     """Unless `sends_etags` is set its feeds send no validators, so every poll fetches and compares them whole."""
 
@@ -58,6 +63,9 @@ class Newsroom:
             self._listed[feed].appendleft(item)
             by_feed.setdefault(self.subscriptions[feed].url, []).append(item)
         return by_feed
+
+    def urls(self, feed: int) -> list[str]:
+        return [item.url for item in self._listed[feed]]
 
     def document(self, path: str) -> str | None:
         match path.partition("?")[0].split("/"):

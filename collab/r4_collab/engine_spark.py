@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from py4j.protocol import Py4JError
 from pyarrow import fs
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
@@ -16,6 +17,8 @@ from r4_collab.events import ROWS_PER_BATCH, Table
 from r4_collab.parsing.files import locate
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
+
+_ADVICE = "Check the executors' memory, that they reach R4_SPARK_WORK_DIR, and for s3:// that Spark has Hadoop's S3 connector."
 
 
 class Spark:
@@ -79,9 +82,14 @@ def open_spark(settings: Settings, folder: str) -> Iterator[Spark]:
         session = borrowed or builder.getOrCreate()
     except PySparkException as error:
         raise R4Error(f"Spark did not start ({error}). It needs Java 17 or later; check R4_SPARK_MASTER.") from error
+    own = session.newSession()
+    # A broadcast passes through the driver, and at Spark's 10 MB a table of events in Parquet would qualify.
+    own.conf.set("spark.sql.autoBroadcastJoinThreshold", "64k")
     system.create_dir(path)
     try:
-        yield Spark(session, work)
+        yield Spark(own, work)
+    except (Py4JError, PySparkException) as error:
+        raise R4Error(f"Spark failed ({' '.join(str(error).split())[:500]}). {_ADVICE}") from error
     finally:
         if not borrowed:
             session.stop()

@@ -31,7 +31,7 @@ def by_time(pieces: Iterator[Table], settings: Settings) -> Iterator[Table]:
     with emptied(settings, "import", "import") as scratch:
         count = _write(chain(first, pieces), file := scratch / "events.parquet")
         with spilling_database(settings, scratch) as database, progress("storing events", count) as advance:
-            rows = database.sql(_SORTED, params={"file": str(file)}).to_arrow_reader()
+            rows = database.sql(_SORTED, params={"file": str(file)}).to_arrow_reader(ROWS_PER_FILE)
             tables = (pa.Table.from_batches(group).cast(SCHEMA) for group in batches(rows, ROWS_PER_FILE, len))
             for events in _cut_between_moments(tables):
                 yield events

@@ -1,6 +1,7 @@
 """The shell around every stage: lock, gate, watermark, summary line and exit code."""
 
 import argparse
+import gc
 import json
 import sys
 import time
@@ -12,6 +13,7 @@ from dataclasses import asdict, dataclass, field
 from filelock import FileLock, Timeout
 
 from r4_common import clock, keys
+from r4_common.batches import batches
 from r4_common.console import configure_logging, log, printable
 from r4_common.errors import R4Error, describe
 from r4_common.gate import Gate, read_gate
@@ -20,6 +22,8 @@ from r4_common.records import StageReport
 from r4_common.run_reports import collecting_warnings, signs_of_life
 from r4_common.settings import Settings
 from r4_common.storage import LOCKS, refuse_half_restored
+
+_READERS_PER_LOOK = 200
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ def one_by_one(work: Callable[[Run, Knowledge], Outcome]) -> Work:
 
 def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageReport:
     """Runs a stage for all the readers of this shard. A failure that a user can mend is reported, not raised."""
+    # Stages make rows by the thousand and hardly a cycle. Looking for those so often takes a fifth of rank's time.
+    gc.set_threshold(50_000)
     report = StageReport(
         stage.name,
         "failed",
@@ -162,7 +168,10 @@ def _run_where_open(stage: Stage, knowledge: Knowledge, report: StageReport, for
     if stage.name not in keys.SHARED_STAGES:
         readers = [client for client in knowledge.readers() if settings.in_shard(client.reader)]
     shared = stage.gate.shared_inputs(settings) if stage.gate.shared_inputs else None
-    gates = {reader: read_gate(stage.name, stage.gate, reader, shared) for reader in readers}
+    lookers = (client for batch in batches(readers, _READERS_PER_LOOK) for client in knowledge.together(batch))
+    gates = {
+        reader: read_gate(stage.name, stage.gate, own, shared) for reader, own in zip(readers, lookers, strict=True)
+    }
     readers = [reader for reader in readers if force or gates[reader].is_open]
     if not readers:
         return []

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 _TRACKING_PARAMETER = re.compile(
@@ -40,6 +41,7 @@ def clean_url(url: str) -> str:
     return urlunsplit((parts.scheme, netloc, parts.path or "/", query, fragment))
 
 
+@lru_cache(20_000)  # readers share articles
 def url_key(url: str) -> str:
     """The same for two links to one article, even if one is http and the other https. Stored ids derive from it."""
     address = clean_url(url).removeprefix("https://").removeprefix("http://")

@@ -94,6 +94,7 @@ class Variables:
 
     allowed_networks = _text("R4_ALLOWED_NETWORKS")
     user_agent = Variable("R4_USER_AGENT", DEFAULT_USER_AGENT, _parse_header)
+    first_look = _flag("R4_SYNC_FIRST_LOOK")
     crawler_workers = _number("CRAWLER_WORKER_POOL", 16)
     crawl_seconds = _number("R4_CRAWL_SECONDS", 300)
     extractor_workers = _number("R4_EXTRACTOR_WORKERS")

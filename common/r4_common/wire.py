@@ -16,6 +16,11 @@ def encode(value: object, allow_nan: bool = True) -> str:
     return json.dumps(value, default=_plain, allow_nan=allow_nan, separators=(",", ":"))
 
 
+def encode_stored(value: object) -> bytes:
+    """For what a store holds, which is neither NaN nor half of a surrogate pair."""
+    return msgspec.json.encode(value, enc_hook=_plain)
+
+
 def decode(data: object, kind: type[T]) -> T:
     """`data` is parsed JSON. A field that only a later release knows is passed over."""
     return msgspec.convert(data, kind, dec_hook=lambda _, text: vectors.from_text(text))

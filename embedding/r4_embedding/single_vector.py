@@ -14,7 +14,7 @@ from r4_embedding.interests import Lesson
 
 FOLDED_KEY = "r4_folded_reading"
 _JSON = VersionedJson(1)
-_MOST_REMEMBERED = 2000
+MOST_REMEMBERED = 2000
 
 
 def fold(stored: dict[str, str], taught: Sequence[Lesson], encoder: str, now: int) -> dict[str, str]:
@@ -28,7 +28,7 @@ def fold(stored: dict[str, str], taught: Sequence[Lesson], encoder: str, now: in
     if state and state["encoder"] != encoder:
         text, folded = "", set()
 
-    liked = [lesson for lesson in taught if lesson.weight > 0][-_MOST_REMEMBERED:]
+    liked = [lesson for lesson in taught if lesson.weight > 0][-MOST_REMEMBERED:]
     if new := [lesson for lesson in liked if _checksum(lesson.article.url) not in folded]:
         latest = max(lesson.at for lesson in new)
         vector = unit(np.sum([item.weight * _fading(latest - item.at) * item.vector for item in new], axis=0))

@@ -12,10 +12,6 @@ def _inputs(knowledge: Knowledge) -> object:
     return knowledge.settings.model_name, [knowledge.config(keys.FEEDBACK, source) for source in keys.OTHER_SOURCES]
 
 
-def _has_new_text(knowledge: Knowledge) -> bool:
-    return bool(knowledge.texts_to_encode())
-
-
 def _work(run: Run) -> Iterable[Outcome]:
     from r4_embedding.work import embed
 
@@ -28,7 +24,7 @@ STAGE = Stage(
         "there is no new reading, interest or text",
         watches=(keys.FEEDBACK, keys.PREFERENCES),
         inputs=_inputs,
-        due=_has_new_text,
+        due=lambda knowledge: knowledge.has_new_text(),
     ),
     _work,
     units=("texts encoded", "interests"),

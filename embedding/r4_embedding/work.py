@@ -18,7 +18,7 @@ from r4_common.vectors import Floats
 from r4_embedding.encoder import article_text, load_encoder
 from r4_embedding.interests import MOST_READS, learn_profile, lessons_of
 from r4_embedding.remembered import encode_once
-from r4_embedding.single_vector import FOLDED_KEY, fold
+from r4_embedding.single_vector import FOLDED_KEY, MOST_REMEMBERED, fold
 from r4_embedding.storage import TITLE_VECTORS
 
 Encode = Callable[[Sequence[str]], Floats]
@@ -51,7 +51,7 @@ def update(knowledge: Knowledge, encode: Encode, now: int, encode_queries: Encod
         rows = (encode_queries or encode)(new)
         typed |= {text: Interest(text, 1.0, row, "typed", since=now) for text, row in zip(new, rows, strict=True)}
 
-    own = knowledge.impressions()
+    own = knowledge.latest_impressions(MOST_REMEMBERED, skips=0)
     own_urls = {impression.article.url for impression in own if impression.closed}
     taught = lessons_of([*own, *_read_elsewhere(knowledge, own_urls, encode)])
     profile = learn_profile(taught, now)

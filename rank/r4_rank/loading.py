@@ -9,8 +9,11 @@ from r4_common.records import Activity, Article, Candidate, Impression, Placemen
 from r4_rank.catalog import Catalog
 from r4_rank.crowd import LONGEST_WINDOW
 from r4_rank.history import History
+from r4_rank.parameters import Parameters
 
 LEAST_CROWD = 5
+_LATEST_READS = 2000
+_LATEST_SKIPS = 3000
 
 
 class RankSource(ProfileSource, Protocol):
@@ -23,13 +26,18 @@ class RankSource(ProfileSource, Protocol):
 
     def candidates(self) -> list[Candidate]: ...
 
-    def impressions(self) -> list[Impression]: ...
+    def latest_impressions(self, reads: int, skips: int) -> list[Impression]: ...
 
     def swept(self) -> list[Article]: ...
 
     def activity(self, since: int = 0) -> list[Activity]: ...
 
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None: ...
+
+
+def recent_past(knowledge: RankSource, parameters: Parameters) -> list[Impression]:
+    """Habits are counted over three months at most, and this covers those for all but the heaviest readers."""
+    return knowledge.latest_impressions(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
 
 
 def load_history(knowledge: RankSource, impressions: Sequence[Impression], candidates: Sequence[Candidate]) -> History:

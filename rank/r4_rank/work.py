@@ -15,7 +15,7 @@ from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
 from r4_rank.learner import current_weights
-from r4_rank.loading import RankSource, crowd_activity, load_history
+from r4_rank.loading import RankSource, crowd_activity, load_history, recent_past
 from r4_rank.parameters import load_parameters
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import choose_scorer
@@ -54,7 +54,8 @@ def rank_for(knowledge: RankSource, others: Others) -> Outcome:
     moment = clock.now() + 1
     if not (candidates := knowledge.candidates()):
         return Outcome(note="there are no candidates")
-    history = load_history(knowledge, knowledge.impressions(), candidates)
+    parameters = load_parameters(knowledge)
+    history = load_history(knowledge, recent_past(knowledge, parameters), candidates)
     preferences = knowledge.preferences()
     muted, unmuted = [], []
     for candidate in candidates:
@@ -68,7 +69,6 @@ def rank_for(knowledge: RankSource, others: Others) -> Outcome:
     if unmuted:
         rows = np.array([history.catalog.row_of[candidate.article.url] for candidate in unmuted], np.int64)
         also_read = neighbours.also_read(history.latest_reading(moment)) if neighbours else {}
-        parameters = load_parameters(knowledge)
         weights = current_weights(history, crowd, moment, parameters)
         ranking = Ranking(history, crowd, rows, moment, parameters, weights, preferences)
         scorer = choose_scorer(settings, knowledge.reader, ranking.features, crowd is not None)

@@ -14,6 +14,8 @@ from r4_common.envelope import refusal
 from r4_common.knowledge import NativeKnowledge, connect
 from r4_common.settings import Settings
 from r4_knowledge.opening import open_store
+from r4_knowledge.rules.readers import anyone_lacks_a_list
+from r4_knowledge.store.base import Store
 from r4_reader import app as reader
 from r4_server.access import is_open
 from r4_server.app import knowledge_app
@@ -33,7 +35,8 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
     """`origin` is where this machine's own processes reach the application."""
     settings = replace(settings, knowledge_url=None)
     with ExitStack() as exits:
-        app = knowledge_app(settings, exits.enter_context(open_store(settings)))
+        store = exits.enter_context(open_store(settings))
+        app = knowledge_app(settings, store)
         # Before the first call below, after which no middleware can be added.
         service = mount_collab(app)
         app.state.refresher = refresher = exits.enter_context(closing(InBackground()))
@@ -41,7 +44,7 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
         assert isinstance(knowledge, NativeKnowledge)
         knowledge.call("PUT", "/feeds/configured", settings.first_feeds.split())
         exits.enter_context(following_event_log(settings))
-        scheduler = exits.enter_context(_scheduling(knowledge, origin)) if scheduled else None
+        scheduler = exits.enter_context(_scheduling(knowledge, store, origin)) if scheduled else None
         services = reader.Services(
             settings=settings,
             knowledge=knowledge,
@@ -67,9 +70,13 @@ def assembled(settings: Settings, origin: str, scheduled: bool) -> Iterator[Fast
 
 
 @contextmanager
-def _scheduling(knowledge: NativeKnowledge, origin: str) -> Iterator["Scheduler"]:
+def _scheduling(knowledge: NativeKnowledge, store: Store, origin: str) -> Iterator["Scheduler"]:
     from r4_server.steps import ChildSteps
     from r4_workflows.scheduler import Scheduler
 
-    with closing(ChildSteps(knowledge, origin)) as steps, Scheduler(knowledge.settings, steps.run) as scheduler:
+    def take_first_look() -> bool:
+        return anyone_lacks_a_list(store, knowledge.source) and steps.run("sync", R4_SYNC_FIRST_LOOK="1")
+
+    steps = ChildSteps(knowledge, origin)
+    with closing(steps), Scheduler(knowledge.settings, steps.run, take_first_look) as scheduler:
         yield scheduler

@@ -29,7 +29,7 @@ class ChildSteps:
         self._child: subprocess.Popen[bytes] | None = None
         self._closed = False
 
-    def run(self, step: str) -> bool:
+    def run(self, step: str, **variables: str) -> bool:
         program, *arguments = flows.command(step)
         # -P: a folder in the working directory must not stand in for one of our packages.
         command = [sys.executable, "-P", *(("-m", "r4_cli") if program == "r4" else ()), *arguments]
@@ -38,7 +38,7 @@ class ChildSteps:
             if self._closed:
                 return False
             child = self._child = subprocess.Popen(
-                command, env=self._environment, stdin=subprocess.DEVNULL, start_new_session=True
+                command, env=self._environment | variables, stdin=subprocess.DEVNULL, start_new_session=True
             )
         with suppress(OSError):
             os.setpriority(os.PRIO_PGRP, child.pid, _NICENESS)

@@ -26,7 +26,8 @@ def named(answer: Answer, knowledge: Knowledge, seen: SeenItems) -> Poll:
     url_of = parsed.url_by_fingerprint
     unchanged = {url_of[fingerprint] for fingerprint in url_of.keys() - set(parsed.fingerprints)} - {""}
     addresses = knowledge.addresses(Poll(feed, parsed.items, sorted(unchanged)))
-    seen.remember(feed, url_of | dict(zip(parsed.fingerprints, addresses, strict=True)))
+    if feed.body_hash:
+        seen.remember(feed, url_of | dict(zip(parsed.fingerprints, addresses, strict=True)))
     if not parsed.has_changed:
         return Poll(feed)
     item_at: dict[str, FeedItem] = {}

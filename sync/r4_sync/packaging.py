@@ -1,5 +1,6 @@
 """Embeds the articles that no package holds yet, and writes their packages."""
 
+import math
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -17,14 +18,14 @@ from r4_protobuf_entity.entry_pb2 import Entry
 ENTRIES_PER_PACKAGE = 500
 
 
-def package_articles(knowledge: Knowledge, expected: int) -> tuple[int, int]:
+def package_articles(knowledge: Knowledge, expected: int, most: float = math.inf) -> tuple[int, int]:
     """Returns how many entries were packaged, and how many articles embedded. `expected` only sizes the bar."""
     settings = knowledge.settings
     folder = package_folder(settings, settings.own_channel, settings.model_name)
     encoder = cache(lambda: encoding.load_encoder(settings))
     packaged = embedded = 0
     with progress("Embedding articles", expected or None) as advance:
-        while articles := knowledge.unpackaged(ENTRIES_PER_PACKAGE):
+        while packaged < most and (articles := knowledge.unpackaged(ENTRIES_PER_PACKAGE)):
             vector_of = {article.url: article.vector for article in articles if article.vector is not None}
             text_of = feed_texts((article for article in articles if article.url not in vector_of), settings)
             if text_of:

@@ -1,6 +1,7 @@
 """Asks feeds what is new."""
 
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,10 +41,13 @@ class Poller:
     seen: SeenItems
     logins: Mapping[str, Login] = field(default_factory=dict)
     """By masked address."""
+    most_items: int | None = None
+    """Of a feed with more, only the newest are taken, and its next poll counts as its first."""
 
-    def poll_all(self, feeds: Sequence[Feed]) -> Iterator[Answer]:
+    def poll_all(self, feeds: Sequence[Feed], seconds: float = math.inf) -> Iterator[Answer]:
+        """A feed that has not answered in time is left as it was."""
         silent = []
-        for feed, outcome in by_host(feeds, _origin, self._try, FEEDS_AT_ONCE, FEEDS_AT_ONCE_PER_HOST):
+        for feed, outcome in by_host(feeds, _origin, self._try, FEEDS_AT_ONCE, FEEDS_AT_ONCE_PER_HOST, seconds=seconds):
             if isinstance(outcome, Answer):
                 yield outcome
             elif outcome.silent_on:
@@ -76,10 +80,14 @@ class Poller:
         feed = health.succeeded(_with_validators(feed, fetched), clock.now())
         if parsed is None:
             return Answer(feed)
+        if is_cut := self.most_items is not None and len(parsed.items) > self.most_items:
+            parsed = _newest(parsed, self.most_items)
         language = assign_languages(parsed.items, parsed.language, feed.language)
         feed = replace(
             feed, title=parsed.title, site_url=parsed.site_url, description=parsed.description, language=language
         )
+        if is_cut:
+            feed = replace(feed, etag="", last_modified="", body_hash="", language="")
         return Answer(feed, parsed, parsed.dropped)
 
     def _read(self, feed: Feed, source: FeedSource) -> tuple[Fetched, ParsedFeed | None]:
@@ -92,6 +100,12 @@ class Poller:
             return fetched, None
         # No discovery here: a page in place of a feed that has worked is an outage, and links to some other feed.
         return source.parse_or_follow(fetched, self.seen.of(feed))
+
+
+def _newest(parsed: ParsedFeed, count: int | None) -> ParsedFeed:
+    kept = sorted(sorted(range(len(parsed.items)), key=lambda place: -parsed.items[place].published_at)[:count])
+    items, fingerprints = [parsed.items[place] for place in kept], [parsed.fingerprints[place] for place in kept]
+    return replace(parsed, items=items, fingerprints=fingerprints, url_by_fingerprint={})
 
 
 def _origin(feed: Feed) -> str:

@@ -12,9 +12,12 @@ def _has_sources(knowledge: Knowledge) -> bool:
 
 
 def _work(run: Run) -> Iterator[Outcome]:
-    from r4_sync.work import sync
+    from r4_sync.work import sync, take_first_look
 
-    yield sync(run.readers[0], run.started_at, run.force)
+    if run.settings.first_look:
+        yield take_first_look(run.readers[0], run.started_at)
+    else:
+        yield sync(run.readers[0], run.started_at, run.force)
 
 
 STAGE = Stage(

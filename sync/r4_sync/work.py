@@ -1,5 +1,6 @@
 """One pass of sync."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -22,6 +23,9 @@ from r4_sync.seen import SeenItems
 
 _PRUNED = "r4_sync_pruned"
 _FEEDS_AND_ITEMS_PER_SAVE = 100
+_FIRST_LOOK_SECONDS = 25
+_FIRST_LOOK_ARTICLES = 1500
+_FEWEST_ITEMS_OF_A_FEED = 5
 
 
 @dataclass
@@ -76,7 +80,26 @@ def sync(knowledge: Knowledge, started_at: int, force: bool) -> Outcome:
     )
 
 
-def _poll(knowledge: Knowledge, feeds: list[Feed], guard: Guard, seen: SeenItems) -> _Polled:
+def take_first_look(knowledge: Knowledge, started_at: int) -> Outcome:
+    """Enough for a first list: the newest articles of those new feeds that answer soon. The next run gets the rest."""
+    settings = knowledge.settings
+    new = [feed for feed in knowledge.polled_feeds() if not feed.checked_at]
+    most_items = max(_FIRST_LOOK_ARTICLES // max(len(new), 1), _FEWEST_ITEMS_OF_A_FEED)
+    polled = _poll(knowledge, new, Guard.from_settings(settings), SeenItems(settings), most_items, _FIRST_LOOK_SECONDS)
+    packaged, embedded = package_articles(knowledge, polled.parsed, _FIRST_LOOK_ARTICLES)
+    if packaged:
+        knowledge.set_last_sync_time(settings.own_channel, settings.model_name, started_at)
+    return Outcome(len(new), packaged, polled.dropped, f"a first look: {polled.new:,} new, {embedded:,} embedded")
+
+
+def _poll(
+    knowledge: Knowledge,
+    feeds: list[Feed],
+    guard: Guard,
+    seen: SeenItems,
+    most_items: int | None = None,
+    seconds: float = math.inf,
+) -> _Polled:
     polled = _Polled()
     with ParserPool() as parsers, progress("Polling feeds", len(feeds)) as advance:
 
@@ -88,7 +111,7 @@ def _poll(knowledge: Knowledge, feeds: list[Feed], guard: Guard, seen: SeenItems
             advance(1)
             return poll
 
-        answers = Poller(guard, parsers, seen, knowledge.feed_logins()).poll_all(feeds)
+        answers = Poller(guard, parsers, seen, knowledge.feed_logins(), most_items).poll_all(feeds, seconds)
         for batch in batches(answers, _FEEDS_AND_ITEMS_PER_SAVE, _size):
             polled.new += knowledge.record_polls(map(poll_of, batch))
     return polled

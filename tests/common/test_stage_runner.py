@@ -1,15 +1,18 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from importlib import import_module
 
 import pytest
 
 from r4_common import clock, keys
 from r4_common.errors import R4Error
 from r4_common.gate import Gate
+from r4_common.records import Feedback
 from r4_common.stage import Outcome, Stage, one_by_one, run_stage
 from support.services import free_port
-from support.stocking import deliver
+from support.stocking import deliver, link
 
 
 def stage(name, after=None, work=lambda run, knowledge: Outcome(3, 2, {"too old": 1})):
@@ -80,3 +83,24 @@ def test_knowledge_being_down_is_one_clear_line(monkeypatch):
     done = subprocess.run([sys.executable, "-m", "r4_recall"], capture_output=True, text=True)
     assert done.returncode == 1
     assert "cannot be reached" in json.loads(done.stderr)["message"]
+
+
+@pytest.mark.parametrize("name", ["embedding", "recall", "prerank", "train", "rank"])
+def test_idle_readers_cost_no_requests_and_a_change_opens_only_its_own_gate(knowledge, name):
+    real, served, requests = import_module(f"r4_{name}.stage").STAGE, [], []
+    watched = replace(real, work=one_by_one(lambda _, reader: served.append(reader.reader) or Outcome()))
+    knowledge.connection.http.event_hooks["request"].append(requests.append)
+
+    def requests_when_idle(*names):
+        for reader in map(knowledge.as_reader, names):
+            deliver(reader, "a")
+        outcome(knowledge, watched)
+        requests.clear()
+        assert outcome(knowledge, watched) == "skipped"
+        return len(requests)
+
+    assert requests_when_idle("ann") == requests_when_idle(*"bcdefgh")
+    served.clear()
+    knowledge.as_reader("d").give_feedback([Feedback(link("a"), "open")])
+    outcome(knowledge, watched)
+    assert served == ["d"]

@@ -239,3 +239,33 @@ def test_one_bad_address_refuses_the_whole_request(knowledge, address):
     with pytest.raises(RefusedError, match="not a feed's address"):
         knowledge.subscribe([Subscription(FEED), Subscription(address)])
     assert knowledge.feed_urls() == []
+
+
+def test_the_latest_impressions_keep_old_dislikes_and_the_candidates_showings(knowledge, monkeypatch):
+    monkeypatch.setattr("r4_knowledge.routes.ranking._PAGE", 2)
+    acts = {"disliked": "less", "listed": "show", "skip1": "show", "read1": "open"}
+    acts |= {"skip2": "show", "read2": "star", "read3": "finish"}
+    deliver(knowledge, *acts)
+    shortlist(knowledge, "listed")
+    for second, (name, act) in enumerate(acts.items(), 1):
+        knowledge.give_feedback([Feedback(link(name), act, second)])
+
+    def latest(reads, skips):
+        return [seen.article.url.rpartition("/")[2] for seen in knowledge.latest_impressions(reads, skips)]
+
+    assert latest(2, 1) == ["disliked", "listed", "skip2", "read2", "read3"]
+    assert latest(9, 0) == ["disliked", "read1", "read2", "read3"]
+    assert repr(knowledge.latest_impressions(9, 9)) == repr(knowledge.impressions())
+
+
+def test_readers_asked_together_get_what_each_gets_alone(knowledge):
+    readers = [knowledge.as_reader(name) for name in ("ann", "bo", "cy")]
+    wanted = ["own", keys.revision("crawler")]
+    knowledge.set_configs({wanted[1]: "shared"})
+    for reader in readers[:2]:
+        reader.set_configs({"own": reader.reader})
+        deliver(reader, "a")
+    readers[1].give_feedback([Feedback(link("a"), "open")])
+    together = knowledge.together(readers)
+    assert [reader.configs(wanted) for reader in together] == [reader.configs(wanted) for reader in readers]
+    assert [reader.has_new_text() for reader in together] == [False, True, False]

@@ -38,9 +38,9 @@ class Bench:
         self.ran.append(step)
         return self.behaviour.get(step, lambda: True)()
 
-    def scheduler(self, only=None, **variables):
+    def scheduler(self, only=None, take_first_look=bool, **variables):
         off = {f"R4_SCHEDULE_{flow.name.upper()}": "off" for flow in FLOWS if only and flow.name not in only}
-        return Scheduler(Settings.from_environment(off | variables), self.run_step)
+        return Scheduler(Settings.from_environment(off | variables), self.run_step, take_first_look)
 
     def move_to(self, seconds):
         """Returns once the scheduler has nothing left to do but watch the clock."""
@@ -171,6 +171,14 @@ def test_requests_during_a_run_make_one_more_run_and_never_two_at_once(bench):
         go_on.set()
         wait_until(lambda: running.current_step is None, "both runs")
     assert bench.ran == WHOLE_PIPELINE * 2
+
+
+def test_after_a_first_look_there_are_two_lists_before_any_page_is_fetched(bench):
+    with bench.scheduler(take_first_look=lambda: bench.run_step("first look")) as running:
+        running.run_now()
+        wait_until(lambda: running.current_step is None, "the run")
+    to_a_list = ["embedding", "recall", "prerank", "rank"]
+    assert bench.ran == ["first look", *to_a_list, "sync", *to_a_list, *WHOLE_PIPELINE[4:]]
 
 
 def test_a_request_does_not_wait_for_a_retry(bench):

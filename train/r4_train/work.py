@@ -16,7 +16,7 @@ from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
 from r4_rank.history import History
 from r4_rank.learner import Learner
-from r4_rank.loading import crowd_activity, load_history
+from r4_rank.loading import crowd_activity, load_history, recent_past
 from r4_rank.parameters import load_parameters
 from r4_rank.registry import ModelRegistry
 from r4_rank.scorer import choose_scorer, scorer_of
@@ -51,14 +51,14 @@ class _Trainer:
 
     def train_for(self, knowledge: Knowledge) -> Outcome:
         settings = self.run.settings
-        examples, _ = self._examples(knowledge)
+        examples, _ = self._examples(knowledge, recent_past(knowledge, load_parameters(knowledge)))
         promoted = False
         if not self._crowd:
             promoted, note = self._try(
                 ModelRegistry.personal(settings, knowledge.reader),
                 examples.times,
                 examples.clicks,
-                lambda: (examples, None),
+                lambda: self._examples(knowledge, knowledge.impressions()),
             )
         elif not (note := self._crowd_note):
             visits = [visit for visits in self._visits_by_reader.values() for visit in visits]
@@ -87,8 +87,7 @@ class _Trainer:
             return True, f"promoted {registry.name(version)}: {verdict.summary}"
         return False, f"kept {rival.name}, as a new LightGBM model was not clearly better: {verdict.summary}"
 
-    def _examples(self, knowledge: Knowledge, with_pools: bool = False) -> _Gathered:
-        impressions = knowledge.impressions()
+    def _examples(self, knowledge: Knowledge, impressions: list[Impression], with_pools: bool = False) -> _Gathered:
         visits = choices(impressions, self._since)
         history = load_history(knowledge, impressions, knowledge.candidates()) if visits else History(Catalog([]), [])
         learner = Learner(history, self._crowd, load_parameters(knowledge))
@@ -99,7 +98,8 @@ class _Trainer:
         parts = []
         with progress("Gathering readers' visits", min(len(counts), MOST_POOLED_READERS)) as advance:
             for reader, _ in counts.most_common(MOST_POOLED_READERS):
-                parts.append(self._examples(knowledge.as_reader(reader), with_pools=True))
+                theirs = knowledge.as_reader(reader)
+                parts.append(self._examples(theirs, theirs.impressions(), with_pools=True))
                 advance(1)
         examples, pools = (in_time_order(joined(kind)) for kind in zip(*parts, strict=True))
         return examples, pools

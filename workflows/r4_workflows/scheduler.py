@@ -4,6 +4,7 @@ One thread runs one step at a time, which keeps every mutex and the memory of a 
 """
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import Self
 
@@ -11,7 +12,7 @@ from r4_common import clock
 from r4_common.console import log
 from r4_common.settings import Settings
 from r4_workflows.flows import BACKOFF_FACTOR, FIRST_BACKOFF_SECONDS, PIPELINE, RETRIES, Flow
-from r4_workflows.local import RunStep, run_all, run_steps
+from r4_workflows.local import RunStep, run_all, run_all_with_early_lists, run_steps
 from r4_workflows.schedules import schedules
 
 # The clock is read again this often, since it jumps when a laptop wakes.
@@ -22,8 +23,9 @@ _FIRST_STEP = PIPELINE[0].steps[0].name
 class Scheduler:
     """A context manager. Leaving it starts no further step; ending the one in progress is up to `run_step`'s owner."""
 
-    def __init__(self, settings: Settings, run_step: RunStep) -> None:
-        self._run_step = run_step
+    def __init__(self, settings: Settings, run_step: RunStep, take_first_look: Callable[[], bool] = bool) -> None:
+        """`take_first_look` does so, and says that it did, if a reader is waiting for their first list."""
+        self._run_step, self._take_first_look = run_step, take_first_look
         self._next_time = schedules(settings)
         self._due = {flow: next_time() for flow, next_time in self._next_time.items()}
         self._step: str | None = None
@@ -72,7 +74,8 @@ class Scheduler:
                     continue
             if requested:
                 # Somebody is waiting for the list, and the schedule retries what fails.
-                run_all(self._attempt)
+                has_looked = self._attempt(_FIRST_STEP, self._take_first_look)
+                (run_all_with_early_lists if has_looked else run_all)(self._attempt)
             else:
                 flow = queue.pop(0)
                 run_steps(flow.steps, partial(self._with_retries, give_up_at=clock.now() + flow.deadline_seconds))
@@ -99,13 +102,13 @@ class Scheduler:
                 self._changed.wait(_TICK_SECONDS)
         return False
 
-    def _attempt(self, step: str) -> bool:
+    def _attempt(self, step: str, run: Callable[[], bool] | None = None) -> bool:
         with self._changed:
             if self._stopped:
                 return False
             self._step = step
         try:
-            return self._run_step(step)
+            return run() if run else self._run_step(step)
         except Exception:
             log.exception("%s could not be run", step)
             return False

@@ -28,6 +28,7 @@ from r4_common.errors import R4Error
 __all__ = ["ParsedLog", "ReadOptions", "Rejected", "read_events"]
 
 BYTES_PER_PIECE = 2**27
+_ROWS_PER_BATCH = 50_000
 _JSON_START = re.compile(r'\{|\[\s*([\[\]{]|$)|((#|//|```).*\n+)+\{"')
 
 
@@ -101,7 +102,7 @@ def _read_tables(
     if magic == b"PAR1":
         with file.seekable() as stream, pq.ParquetFile(stream) as rows:
             yield rows.schema_arrow.empty_table()
-            yield from (pa.Table.from_batches([batch]) for batch in rows.iter_batches())
+            yield from (pa.Table.from_batches([batch]) for batch in rows.iter_batches(_ROWS_PER_BATCH))
         return
     if magic == b"PK\x03\x04":
         raise R4Error("this is a workbook or a zip archive. Save it as CSV, or unpack it.")

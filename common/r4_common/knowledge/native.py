@@ -1,9 +1,10 @@
 """The client for R4's own server: the stages' calls in bulk, and the calls that commands and pages make."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from r4_common import keys, vectors, wire
@@ -46,6 +47,7 @@ _CHARACTERS_PER_REQUEST = 4_000_000
 
 class NativeKnowledge(Client):
     _import_url = ""
+    _ask_for_all: Callable[..., Any] | None = None
 
     def importing_from(self, url: str) -> Self:
         """A client whose writes are refused once the reader is no longer connected to that server."""
@@ -65,11 +67,21 @@ class NativeKnowledge(Client):
     def readers(self) -> list[Self]:
         return [self.as_reader(name) for name in self.call("GET", "/readers")]
 
+    def together(self, readers: Sequence[Self]) -> list[Self]:
+        names, clients = [each.reader for each in readers], list(map(copy, readers))
+        ask = cache(lambda path, **query: self.call("POST", f"/readers{path}", names, **query))
+        for client in clients if len(clients) > 1 else ():
+            client._ask_for_all = ask
+        return clients
+
     def report(self, report: StageReport) -> None:
         self.call("POST", "/reports", report)
 
     def configs(self, wanted: Iterable[str], scope: str | None = None) -> dict[str, str]:
-        return dict(self.call("GET", "/config", scope=scope or self.source, keys=",".join(wanted)))
+        query = {"scope": scope or self.source, "keys": ",".join(wanted)}
+        if self._ask_for_all:
+            return dict(self._ask_for_all("/config", **query)[self.reader])
+        return dict(self.call("GET", "/config", **query))
 
     def set_configs(self, values: Mapping[str, str | int], scope: str | None = None) -> None:
         self.call("PUT", "/config", {key: str(value) for key, value in values.items()}, scope=scope or self.source)
@@ -118,6 +130,9 @@ class NativeKnowledge(Client):
     def texts_to_encode(self) -> list[TextToEncode]:
         return self.get(list[TextToEncode], "/unencoded")
 
+    def has_new_text(self) -> bool:
+        return self.reader in self._ask_for_all("/unencoded") if self._ask_for_all else bool(self.texts_to_encode())
+
     def save_vectors(self, kind: VectorKind, vector_by_url: Mapping[str, vectors.Floats]) -> None:
         for batch in batches(vector_by_url.items(), _ROWS_PER_REQUEST):
             self.call("PUT", "/vectors", {url: vectors.to_text(vector) for url, vector in batch}, kind=kind)
@@ -161,6 +176,9 @@ class NativeKnowledge(Client):
 
     def impressions(self, source: str | None = None) -> list[Impression]:
         return self._all(Page[Impression], "/impressions", source=source or self.source)
+
+    def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
+        return self._all(Page[Impression], "/impressions/latest", reads=reads, skips=skips)
 
     def closed_urls(self) -> set[str]:
         return set(self.call("GET", "/impressions/closed"))

@@ -36,6 +36,9 @@ class Knowledge(Protocol):
     def readers(self) -> list[Self]:
         """A client for each reader."""
 
+    def together(self, readers: Sequence[Self]) -> list[Self]:
+        """Clients for a look at their gates: what one of them asks is fetched for all, once."""
+
     def as_reader(self, reader: str) -> Self: ...
 
     def report(self, report: StageReport) -> None: ...
@@ -89,6 +92,9 @@ class Knowledge(Protocol):
     def texts_to_encode(self) -> list[TextToEncode]:
         """Of this reader's candidates and impressions, the texts that have no vector yet."""
 
+    def has_new_text(self) -> bool:
+        """Whether there are any such."""
+
     def save_vectors(self, kind: VectorKind, vector_by_url: Mapping[str, Floats]) -> None: ...
 
     def candidate_scores(self) -> dict[str, float | None]:
@@ -121,6 +127,9 @@ class Knowledge(Protocol):
 
     def impressions(self, source: str | None = None) -> list[Impression]:
         """This reader's, under another source if one is named (`wise`, `library`)."""
+
+    def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
+        """At least that many that were acted on and that were only shown. Their cost has a bound."""
 
     def closed_urls(self) -> set[str]:
         """What this reader read, starred or turned down."""

@@ -42,6 +42,9 @@ class UpstreamKnowledge(Client):
     def readers(self) -> list[Self]:
         return [self]
 
+    def together(self, readers: Sequence[Self]) -> list[Self]:
+        return list(readers)
+
     def report(self, report: StageReport) -> None:
         pass
 
@@ -85,6 +88,9 @@ class UpstreamKnowledge(Client):
 
     def texts_to_encode(self) -> list[TextToEncode]:
         return []
+
+    def has_new_text(self) -> bool:
+        return False
 
     def save_vectors(self, kind: VectorKind, vector_by_url: Mapping[str, Floats]) -> None:
         pass
@@ -143,6 +149,9 @@ class UpstreamKnowledge(Client):
         rows = list(self._pages("/impression", source=source or self.source))
         entries = self._entries({row["entry_id"] for row in rows}, source or self.source)
         return [records.impression(row, entries.get(row["entry_id"], {})) for row in rows]
+
+    def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
+        return self.impressions()
 
     def closed_urls(self) -> set[str]:
         entries = list(self._source_entries(self.source))

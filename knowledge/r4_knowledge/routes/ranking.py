@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
-from pydantic import FiniteFloat
+from pydantic import FiniteFloat, NonNegativeInt
 
-from r4_common.envelope import ok
+from r4_common.envelope import ok, ok_in_bulk
 from r4_common.records import FeedItem, Page, Placement, VectorKind
 from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import FINITE, VectorText
 from r4_knowledge.rules import articles, candidates, encoding, evidence, finding, freshness, supplying, versions
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Is, Row, Table, Where
+from r4_knowledge.store.base import Is, Row, Table, Where, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 
 router = APIRouter()
@@ -80,12 +80,12 @@ def remove_candidates(caller: ReaderScope, urls: Annotated[list[str], Body()]) -
 def list_open_candidates(caller: ReaderScope, after: int = 0) -> Response:
     """A page; pass its `next` as `after` until that is null."""
     rows, following = _page(caller, CANDIDATES, caller.own | evidence.OPEN, evidence.CANDIDATE_COLUMNS, after)
-    return ok(Page(evidence.candidates(caller, rows), following))
+    return ok_in_bulk(Page(evidence.candidates(caller, rows), following))
 
 
 @router.get("/swept")
 def list_swept(caller: ReaderScope) -> Response:
-    return ok(evidence.swept(caller))
+    return ok_in_bulk(evidence.swept(caller))
 
 
 @router.put("/placements")
@@ -101,7 +101,16 @@ def save_placements(
 @router.get("/impressions")
 def list_impressions(caller: ReaderScope, after: int = 0) -> Response:
     rows, following = _page(caller, IMPRESSIONS, caller.own, evidence.IMPRESSION_COLUMNS, after)
-    return ok(Page(evidence.impressions(caller, rows), following))
+    return ok_in_bulk(Page(evidence.impressions(caller, rows), following))
+
+
+@router.get("/impressions/latest")
+def list_latest_impressions(
+    caller: ReaderScope, reads: NonNegativeInt, skips: NonNegativeInt, after: int = 0
+) -> Response:
+    numbers = sorted(number for number in evidence.latest_impressions(caller, reads, skips) if number > after)[:_PAGE]
+    rows = caller.store.find(IMPRESSIONS, {"integer_id": one_of(numbers)}, evidence.IMPRESSION_COLUMNS, ["integer_id"])
+    return ok_in_bulk(Page(evidence.impressions(caller, rows), numbers[-1] if len(numbers) == _PAGE else None))
 
 
 @router.get("/impressions/closed")
@@ -113,7 +122,7 @@ def list_closed_urls(caller: ReaderScope) -> Response:
 @router.get("/activity")
 def list_all_readers_activity(caller: ReaderScope, since: int = 0, after: int = 0) -> Response:
     rows, following = _page(caller, IMPRESSIONS, evidence.active_since(caller, since), evidence.ACTIVITY_COLUMNS, after)
-    return ok(Page(evidence.activity(caller, rows), following))
+    return ok_in_bulk(Page(evidence.activity(caller, rows), following))
 
 
 def _page(scope: Scope, table: Table, where: Where, columns: list[str], after: int) -> tuple[list[Row], int | None]:

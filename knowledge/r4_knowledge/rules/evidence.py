@@ -7,12 +7,13 @@ from r4_common.records import Activity, Article, Candidate, Impression
 from r4_knowledge.rules import encoding, inbox, showings
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Is, Row, Where, one_of
-from r4_knowledge.tables import ENTRIES, INBOX
+from r4_knowledge.tables import CANDIDATES, ENTRIES, IMPRESSIONS, INBOX
 
 _ARTICLE_COLUMNS = ["entry", "url", "feed_url"]
 _DEEDS = [field.name for field in fields(Impression) if field.name not in ("article", "shown_at", "positions")]
 _SHARED_DEEDS = [field.name for field in fields(Activity) if field.name != "shown_at"]
 _MOST_SWEPT = 1500
+_LATEST_DISLIKES = 200
 
 Describe = Callable[[Scope, Sequence[Row]], list[tuple[Row, Article]]]
 
@@ -36,6 +37,24 @@ def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = encoding
         for row, article in describe(scope, rows)
         for shown in [placed[row["integer_id"]]]
     ]
+
+
+def latest_impressions(scope: Scope, reads: int, skips: int) -> set[int]:
+    """The numbers of that many of each, and of the latest dislikes. With skips come those of open candidates."""
+
+    def latest(where: Where, by: str, limit: int | None) -> set[int]:
+        rows = scope.store.scan(IMPRESSIONS, {**scope.own, **where}, ["integer_id"], [f"-{by}"], limit)
+        return {row["integer_id"] for row in rows}
+
+    numbers = latest({"acted_at": Is(">", 0)}, "acted_at", reads)
+    if len(numbers) == reads:
+        numbers |= latest({"closed": True, "less_at": Is(">", 0)}, "less_at", _LATEST_DISLIKES)
+    if skips:
+        numbers |= (skipped := latest({"closed": False}, "integer_id", skips))
+        if len(skipped) == skips:
+            listed = scope.store.values(CANDIDATES, "entry", scope.own | OPEN)
+            numbers |= scope.store.values(IMPRESSIONS, "integer_id", scope.own | {"entry": one_of(listed)})
+    return numbers
 
 
 def active_since(scope: Scope, since: int) -> Where:

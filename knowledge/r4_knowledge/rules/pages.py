@@ -19,14 +19,16 @@ _CHARACTERS_PER_REPLY = 32_000_000
 def due(scope: Scope, limit: int, early: bool) -> list[CrawlJob]:
     """The uncrawled pages of any reader's candidates, by the best prerank score that any reader gave them."""
     store = scope.store
-    wanted = store.find(CANDIDATES, {"source": scope.source}, ["entry", "closed", "prerank_score"], ["prerank_score"])
+    candidates = one_of(store.count_by(CANDIDATES, "entry", {"source": scope.source}))
+    rows = store.find(ENTRIES, {"id": candidates, "crawler": False}, ["id", "url", "attempts", "retry_at"])
+    waiting = {row["id"]: row for row in rows if early or not _waits_until(row)}
+    theirs = {"source": scope.source, "entry": one_of(waiting)}
+    wanted = store.find(CANDIDATES, theirs, ["entry", "closed", "prerank_score"], ["prerank_score"])
     # An article that was only marked read needs no page.
     read = {"source": scope.source, "closed": True, "entry": one_of(row["entry"] for row in wanted if row["closed"])}
     held = store.values(IMPRESSIONS, "entry", read)
     best = {row["entry"]: row["prerank_score"] for row in wanted if not row["closed"] or row["entry"] in held}
-    rows = store.find(ENTRIES, {"id": one_of(best)}, ["id", "url", "attempts", "crawler", "retry_at"])
-    uncrawled = (row for row in rows if not row["crawler"] and (early or not _waits_until(row)))
-    entries = sorted(uncrawled, key=lambda row: (-best[row["id"]], row["id"]))[:limit]
+    entries = [waiting[entry] for entry in sorted(best, key=lambda entry: (-best[entry], entry))[:limit]]
     feeds_of = defaultdict(list)
     for listing in store.find(LISTINGS, {"entry": one_of(row["id"] for row in entries)}, ["entry", "feed_url"]):
         feeds_of[listing["entry"]].append(listing["feed_url"])

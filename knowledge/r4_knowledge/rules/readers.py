@@ -7,13 +7,18 @@ from r4_common.errors import NotFoundError, R4Error
 from r4_common.settings import reader_name
 from r4_knowledge.scope import Scope
 from r4_knowledge.store.base import Row, Store
-from r4_knowledge.tables import CONNECTIONS, READERS
+from r4_knowledge.tables import CANDIDATES, CONNECTIONS, READERS, SUBSCRIPTIONS
 
 MAX_OTHER_SOURCES = 10
 
 
 def names(scope: Scope) -> list[str]:
     return sorted(scope.store.values(READERS, "reader", {}) | {scope.settings.default_reader})
+
+
+def anyone_lacks_a_list(store: Store, source: str) -> bool:
+    following = store.count_by(SUBSCRIPTIONS, "reader", {"source": source, "polled": True})
+    return not all(store.get(CANDIDATES, {"reader": name, "source": source, "ranked": True}) for name in following)
 
 
 def register(scope: Scope) -> None:

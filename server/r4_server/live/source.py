@@ -46,8 +46,8 @@ class StoreSource:
         self._candidates = list(rows)
         return evidence.candidates(self._scope, _oldest_first(rows), self._articles.with_vectors)
 
-    def impressions(self) -> list[Impression]:
-        """The latest, and those of the candidates that were handed out."""
+    def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
+        """Fewer than are asked for, and those of the candidates that were handed out."""
         scope, columns = self._scope, evidence.IMPRESSION_COLUMNS
         rows = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(self._candidates)}, columns)
         latest = self._highest(IMPRESSIONS, {}, columns, "changed_at", _LATEST_IMPRESSIONS)
