@@ -16,6 +16,7 @@ CHANCE = 0.1
 # The mean of a handful of articles says little about what all articles share.
 _CENTRE_SHRINKAGE = 10
 _CENTRE_BITS = 3
+_NEWEST = 500
 _MOST_SAMPLED = 300
 _SCALE_SHRINKAGE = 20
 # A catalog of two subjects spreads far wider than any encoder's chance.
@@ -55,6 +56,11 @@ class Catalog:
     def centre(self, moment: int) -> Floats:
         """The mean vector of the articles so far. What they all share tells none of them apart."""
         return self._spread(moment)[0]
+
+    def centre_of_newest(self, moment: int) -> Floats:
+        """Older articles are candidates only if they suit the reader, so the centre of all can lie in an interest."""
+        rows = self.born_between(-1, moment)[-_NEWEST:]
+        return np.asarray(self.vectors[rows].sum(axis=0) / np.float32(self.has_vector[rows].sum() + _CENTRE_SHRINKAGE))
 
     def scale(self, moment: int) -> np.float32:
         """What gives the cosines of centred vectors a standard deviation of `CHANCE`, whatever the encoder."""

@@ -35,7 +35,7 @@ class Viewpoint:
         self.to_liked = self.vectors @ self._liked.T * self._scale * (rows[:, None] != self.liked_rows)
 
     def to_stated(self) -> Floats:
-        return to_stated(self.history, self.rows, self.vectors, self._moment)
+        return to_stated(self.history, self.rows, self._moment)
 
     def similarities(self) -> Floats:
         """A column for each of `SIMILARITIES`."""

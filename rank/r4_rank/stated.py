@@ -13,8 +13,8 @@ _WORDS_PER_LIKENESS = 1.5
 _MOST_FROM_WORDS = 0.25
 
 
-def to_stated(history: History, rows: Ints, vectors: Floats, moment: int) -> Floats:
-    """A column for each stated interest; zero for one that was typed later. `vectors` are the rows', mean-centred.
+def to_stated(history: History, rows: Ints, moment: int) -> Floats:
+    """A column for each stated interest; zero for one that was typed later.
 
     A typed interest's words count as far as the vectors agree, since a word has several senses.
     """
@@ -23,7 +23,9 @@ def to_stated(history: History, rows: Ints, vectors: Floats, moment: int) -> Flo
         return np.empty((len(rows), 0), np.float32)
     is_known = np.array([interest.since < moment for interest in stated])
     is_typed = np.array([interest.kind == "typed" for interest in stated])
-    centred = unit(np.array([interest.vector for interest in stated]) - catalog.centre(moment))
+    centre = catalog.centre_of_newest(moment)
+    centred = unit(np.array([interest.vector for interest in stated]) - centre)
+    vectors = unit(catalog.vectors[rows] - centre) * catalog.has_vector[rows, None]
     likeness = np.asarray(vectors @ centred.T * is_known * catalog.scale(moment), np.float32)
     articles = [catalog.articles[row] for row in rows.tolist()]
     found = likeness * substance(articles)[:, None]

@@ -58,6 +58,12 @@ def test_a_typed_interest_lifts_its_topic():
     assert (topic_of(first.candidate_id), first.reason.text) == ("baking", "Matches your interest “bread”")
 
 
+def test_a_typed_interest_counts_however_many_old_candidates_were_chosen_for_it():
+    chosen = [article("baking", 1000 + number, age=9 * DAY) for number in range(1500)]
+    first = place(spread(70) + chosen, interests=[Interest("bread", 1, vector("baking"), "typed")])[0]
+    assert (topic_of(first.candidate_id), first.reason.kind) == ("baking", "interest")
+
+
 def test_a_typed_interest_counts_beside_much_other_reading():
     placed = place(spread(5), read(spread(10, first=900)), [Interest("bread", 1, vector("baking"), "typed")])
     assert (topic_of(placed[0].candidate_id), placed[0].reason.kind) == ("baking", "interest")
