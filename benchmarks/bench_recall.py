@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, Options, Usage, timed
-from benchmarks.live_server import live_server
+from benchmarks.live_server import contract_server, live_server
 from r4_common import clock, keys, vectors
 from r4_common.formats.packages import package_folder, package_path
 from r4_common.knowledge import connect
@@ -40,6 +40,8 @@ class Bench:
     kept: int
     volumes: Path
     runs: int = 0
+    contract_origin: str = ""
+    """If set, the programs ask this server, which has only upstream's routes, and the profile is one vector."""
 
     def fill(self, feed_name: str, package_count: int) -> Path:
         """Fifteen days of packages. Feeds differ in size as real ones do, and each article is near one topic."""
@@ -79,7 +81,9 @@ class Bench:
             self._enrol(settings, reader, np.random.default_rng(number))
         # Otherwise a run's fsync may wait for the packages that were just written or removed.
         os.sync()
-        usage = timed(command, environment)
+        usage = timed(
+            command, environment | ({"KNOWLEDGE_BASE_API_URL": self.contract_origin} if self.contract_origin else {})
+        )
         for reader in readers:
             folder = recall_folder(settings, reader)
             if len(read_recall_file(folder / "en.recall").entries) != self.kept:
@@ -95,6 +99,8 @@ class Bench:
         knowledge = connect(settings, reader)
         knowledge.attach_feeds({"feed_url": url} for url in _FEEDS)
         stored = {PROFILE_KEY: profile_text(profile, settings.model_name, [single]), keys.USER_EMBEDDING: single}
+        if self.contract_origin:
+            del stored[PROFILE_KEY]
         knowledge.set_configs({**stored, "recall_item_num": self.kept})
 
     def _environment(self, feed_name: str) -> dict[str, str]:
@@ -114,7 +120,7 @@ class Bench:
 
 
 def measure(options: Options) -> Iterator[Figure]:
-    packages, kept, readers, repeats = (20, 500, 5, 1) if options.quick else (400, 10_000, 100, 3)
+    packages, kept, readers, repeats = (20, 500, 5, 1) if options.quick else (400, 10_000, 100, 5)
     entries = packages * ENTRIES_PER_PACKAGE
     (options.scratch / "algorithm.config").write_text(json.dumps({"recall_item_num": kept}))
     with live_server(options.scratch) as server:
@@ -131,17 +137,23 @@ def measure(options: Options) -> Iterator[Figure]:
         folder = bench.fill("small", packages)
         bench.first_run(RECALL, "small")  # Writes the bytecode, and warms the server for both programs.
         small = median_run(RECALL, "small", folder)
-        work = f"First recall over {entries:,} entries, keeping {kept:,}"
-        target = "5 times faster, under 300 MB"
-        if binary := options.inputs.get("upstream"):
+
+        def beside_upstream(work: str, ours: Usage, times: int) -> Figure:
+            target = f"{times} times faster, under 300 MB"
+            if not (binary := options.inputs.get("upstream")):
+                return Figure(work, _shown(ours), "not run: needs `--input upstream=PATH`", target)
             go = median_run((binary,), "small", folder)
-            ratio = go.seconds / small.seconds
-            met = ratio >= 5 and small.peak_megabytes < 300
-            yield Figure(work, f"{_shown(small)}: {ratio:.1f} times faster", f"upstream: {_shown(go)}", target, met)
-        else:
-            yield Figure(work, _shown(small), "not run: needs `--input upstream=PATH`", target)
+            ratio = go.seconds / ours.seconds
+            met = ratio >= times and ours.peak_megabytes < 300
+            return Figure(work, f"{_shown(ours)}: {ratio:.1f} times faster", f"upstream: {_shown(go)}", target, met)
+
+        yield beside_upstream(f"First recall over {entries:,} entries, keeping {kept:,}", small, 10)
+        with contract_server(options.scratch) as bench.contract_origin:
+            ours = median_run(RECALL, "small", folder)
+            yield beside_upstream("The same with one vector, on a server with only upstream's routes", ours, 8)
+        bench.contract_origin = ""
         plain = _plain_read(folder)
-        yield Figure("The same, beside its limit", _shown(small), f"reading the files: {_shown(plain)}")
+        yield Figure("The first, beside its limit", _shown(small), f"reading the files: {_shown(plain)}")
 
         folder = bench.fill("large", 10 * packages)
         large = median_run(RECALL, "large", folder)

@@ -3,12 +3,29 @@
 import os
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.harness import R4
+
+_CONTRACT_ONLY = """
+import sys, uvicorn
+from r4_common.settings import Settings
+from r4_knowledge import contract
+from r4_knowledge.opening import open_store
+from r4_knowledge.scope import Refresher
+from r4_server.access import AUTHENTICATED
+from r4_server.app import create_app
+
+with open_store(settings := Settings.from_environment()) as store:
+    app = create_app(settings, "R4", store)
+    app.state.refresher = Refresher()
+    app.include_router(contract.router, prefix="/knowledge", dependencies=AUTHENTICATED)
+    uvicorn.run(app, port=int(sys.argv[-1]), log_level="warning")
+"""
 
 
 @contextmanager
@@ -19,11 +36,20 @@ def live_server(home: Path, variables: Mapping[str, str] | None = None) -> Itera
 
 
 @contextmanager
-def serving(arguments: Sequence[str], variables: Mapping[str, str]) -> Iterator[tuple[str, int]]:
+def contract_server(home: Path) -> Iterator[str]:
+    """R4's server without its own routes."""
+    with serving([], {"R4_HOME": str(home)}, (sys.executable, "-c", _CONTRACT_ONLY)) as (origin, _):
+        yield origin
+
+
+@contextmanager
+def serving(
+    arguments: Sequence[str], variables: Mapping[str, str], program: Sequence[str] = R4
+) -> Iterator[tuple[str, int]]:
     """Runs a command of `r4` that listens. Yields its origin and its process's id."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = probe.getsockname()
-    command = [*R4, *arguments, "--port", str(address[1])]
+    command = [*program, *arguments, "--port", str(address[1])]
     with subprocess.Popen(command, env={**os.environ, **variables}, stdout=subprocess.DEVNULL) as server:
         try:
             while not is_listening(address):

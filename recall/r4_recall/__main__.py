@@ -4,8 +4,8 @@ import sys
 
 # Recall's products are small: a second BLAS thread gains nothing, and spins where a container's CPU is limited.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# httpx loads rich, click and pygments for a command of its own, unless that cannot be imported.
-sys.modules["httpx._main"] = None  # type: ignore[assignment]
+# httpx loads a command of its own and two libraries for async requests, unless they cannot be imported.
+sys.modules.update(dict.fromkeys(["httpx._main", "trio", "anyio"]))  # type: ignore[arg-type]
 # Loading modules leaves no garbage, and searching them for it takes a twentieth of a run.
 gc.disable()
 

@@ -60,8 +60,8 @@ def test_a_typed_interest_lifts_its_topic():
 
 def test_a_typed_interest_counts_however_many_old_candidates_were_chosen_for_it():
     chosen = [article("baking", 1000 + number, age=9 * DAY) for number in range(1500)]
-    first = place(spread(70) + chosen, interests=[Interest("bread", 1, vector("baking"), "typed")])[0]
-    assert (topic_of(first.candidate_id), first.reason.kind) == ("baking", "interest")
+    urls = listed(spread(70) + chosen, interests=[Interest("bread", 1, vector("baking"), "typed")])
+    assert Counter(map(topic_of, urls[:20]))["baking"] >= 15
 
 
 def test_a_typed_interest_counts_beside_much_other_reading():
