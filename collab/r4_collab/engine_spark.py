@@ -18,7 +18,7 @@ from r4_collab.parsing.files import locate
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
 
-_ADVICE = "Check the executors' memory, that they reach R4_SPARK_WORK_DIR, and for s3:// that Spark has Hadoop's S3 connector."
+_ADVICE = "Check the executors' memory, that they reach R4_SPARK_WORK_DIR, and that Spark has a connector for it."
 
 
 class Spark:
