@@ -34,7 +34,7 @@ class Acts(NamedTuple):
 
 def acts_of(data: Dataset, action: int | None, max_items_per_user: int) -> Acts:
     """None stands for any action. A heavy user keeps the latest items."""
-    found = [[np.zeros(0, np.int32)] for _ in Acts._fields]
+    found: list[list[Ints]] = [[np.zeros(0, np.int32)] for _ in Acts._fields]
     for part in data.parts():
         taken = part if action is None else part.where(part.actions == action)
         latest = np.flatnonzero(taken.latest_of_pairs())
@@ -73,9 +73,9 @@ def save_links(folder: Path, sources: Acts, targets: Targets, linking: Linking, 
         wanted = together * linking.users > own * theirs
         if is_one_action:
             wanted &= items != rows + block[0]
-        rows, items, strengths = _strongest(rows[wanted], items[wanted], strengths[wanted], size, linking)
+        rows, linked, strengths = _strongest(rows[wanted], items[wanted], strengths[wanted], size, linking)
         counts[block[0] : block[1]] = np.bincount(rows, minlength=users.shape[0])
-        return items, strengths
+        return linked, strengths
 
     def all_links() -> Iterator[tuple[Ints, Floats]]:
         threads = ThreadPoolExecutor(usable_cores())
