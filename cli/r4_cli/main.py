@@ -52,6 +52,9 @@ def main(arguments: list[str] | None = None) -> None:
         # As in `r4 top | head`. Python flushes once more on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
+        # DuckDB turns Ctrl-C into an error of its own.
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            sys.exit(130)
         if (message := describe(error)) is None:
             raise
         log.error("%s", message)

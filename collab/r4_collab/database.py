@@ -26,6 +26,6 @@ def spilling_database(settings: Settings, scratch: Path) -> Iterator[duckdb.Duck
             yield database
     except duckdb.OutOfMemoryException as error:
         raise R4Error(
-            f"The joins do not fit in {megabytes} MB and the free disk space. Raise R4_COLLAB_MEMORY_MB,"
-            " lower --max-items-per-user, or use --engine spark."
+            f"The work does not fit in {megabytes} MB and the free disk space. Raise R4_COLLAB_MEMORY_MB."
+            " For a build, you can also lower --max-items-per-user, or use --engine spark."
         ) from error

@@ -54,7 +54,7 @@ def evaluate(settings: Settings, options: BuildOptions | None = None, split: Spl
         _, data = read_log(settings, options, engine, scratch / "whole")
         held = hold_out(data, split)
         cases = held.cases(_MOST_USERS)
-        if not cases:
+        if not (cases and len(held.past.without_dislikes())):
             raise R4Error(
                 "No user of the log's first four fifths goes on to choose a new item, so there is nothing to compare"
                 " on. Import more events, or try --split user if they have no times."

@@ -99,7 +99,7 @@ def read_items(file: File, options: ReadOptions, imported: Imported, role: str =
     if from_metarank := is_metarank(table):
         table = of_kind(table, role, own)
     if column and index_of(column, table.column_names) is None:
-        table = lift(table, [column])
+        table = lift(table, [column], set())
     rows = []
     if table.num_columns and (len(table) or not from_metarank):
         index = (find_item_column if role == "item" else find_user_column)(table.column_names, options)

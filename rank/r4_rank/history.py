@@ -53,7 +53,14 @@ class ActedOn:
 
 
 class History:
-    def __init__(self, catalog: Catalog, impressions: Sequence[Impression], interests: Sequence[Interest] = ()) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        impressions: Sequence[Impression],
+        interests: Sequence[Interest] = (),
+        whole_since: int = 0,
+    ) -> None:
+        """Before `whole_since`, articles that were passed over are missing, so a click rate would be too high."""
         self.catalog, self._impressions = catalog, impressions
         self.stated = [
             interest for interest in interests if interest.kind != "read" and len(interest.vector) == catalog.dimension
@@ -92,8 +99,8 @@ class History:
         self.refusals = Tally(catalog, [(row, acts[0][0]) for row, acts in disliked.items()])
         self.showings = Tally(catalog, shown)
         first_showing = dict(sorted(shown, reverse=True))
-        self.impressions = Tally(catalog, list(first_showing.items()))
-        clicks = [(row, at) for row, at in read_at.items() if first_showing.get(row, NEVER) <= at]
+        self.impressions = Tally(catalog, [(row, at) for row, at in first_showing.items() if at >= whole_since])
+        clicks = [(row, at) for row, at in read_at.items() if whole_since <= first_showing.get(row, NEVER) <= at]
         self.clicks = Tally(catalog, clicks)
         looks = _looks(shown, positions, sorted(at for _, at in clicks))
         self.look_times, self.look_rows, self.look_weights = np.array(looks, np.int64).reshape(-1, 3).T

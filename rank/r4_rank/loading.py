@@ -1,7 +1,7 @@
 """What rank and train both fetch from knowledge, in the form that features are computed from."""
 
 from collections.abc import Sequence, Sized
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from r4_common.profile import load_profile
 from r4_common.profile.stored import ProfileSource
@@ -35,20 +35,28 @@ class RankSource(ProfileSource, Protocol):
     def place(self, placements: Sequence[Placement], acts: int | None = None) -> None: ...
 
 
-def recent_past(knowledge: RankSource, parameters: Parameters) -> list[Impression]:
+class Past(NamedTuple):
+    impressions: Sequence[Impression]
+    whole_since: int = 0
+    """From when on no article that was passed over is left out."""
+
+
+def recent_past(knowledge: RankSource, parameters: Parameters) -> Past:
     """Habits are counted over three months at most, and this covers those for all but the heaviest readers."""
-    return knowledge.latest_impressions(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
+    impressions = knowledge.latest_impressions(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
+    skips = sorted(min(seen.shown_at, default=0) for seen in impressions if not seen.closed)
+    return Past(impressions, skips[-_LATEST_SKIPS] if len(skips) >= _LATEST_SKIPS else 0)
 
 
-def load_history(knowledge: RankSource, impressions: Sequence[Impression], candidates: Sequence[Candidate]) -> History:
+def load_history(knowledge: RankSource, past: Past, candidates: Sequence[Candidate]) -> History:
     articles = {article.url: article for article in knowledge.swept()}
-    articles |= {impression.article.url: impression.article for impression in impressions}
+    articles |= {impression.article.url: impression.article for impression in past.impressions}
     articles |= {candidate.article.url: candidate.article for candidate in candidates}
     dimension = knowledge.settings.embedding_dimension
     profile, typed = load_profile(knowledge), knowledge.preferences().interests
     # The profile holds a removed interest until the embedding stage has run.
     interests = [item for item in (profile.interests if profile else []) if item.kind != "typed" or item.label in typed]
-    return History(Catalog(list(articles.values()), dimension), impressions, interests)
+    return History(Catalog(list(articles.values()), dimension), past.impressions, interests, past.whole_since)
 
 
 def crowd_activity(knowledge: RankSource, since: int, now: int) -> list[Activity]:

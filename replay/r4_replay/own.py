@@ -6,7 +6,7 @@ from r4_common.errors import R4Error
 from r4_common.knowledge import Knowledge
 from r4_rank.history import History
 from r4_rank.learner import Learner
-from r4_rank.loading import load_history
+from r4_rank.loading import Past, load_history
 from r4_rank.parameters import load_parameters
 from r4_rank.rivals import supposed_visit
 from r4_rank.visits import Choice, choices
@@ -23,7 +23,7 @@ _NOTHING_TO_REPLAY = "There is no reading to replay yet. Read for a few days, or
 def replay_own(knowledge: Knowledge) -> tuple[Scored, str]:
     """Also returns what the reader should know about how the visits were found."""
     impressions = knowledge.impressions()
-    history = load_history(knowledge, impressions, knowledge.candidates())
+    history = load_history(knowledge, Past(impressions), knowledge.candidates())
     visits, note = choices(impressions), ""
     if len(visits) < LEAST_VISITS_TO_TELL and len(supposed := _supposed_visits(history)) > len(visits):
         visits, note = supposed, WITHOUT_SHOWINGS

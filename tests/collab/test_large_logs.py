@@ -12,13 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from r4_collab import sparse_links
-from r4_collab.api import BuildOptions, Event, build, import_events
+from r4_collab.api import BuildOptions, Event, ReadOptions, build, import_events
 from r4_collab.builds import current_build
 from r4_collab.cooccurrence import Linking, derive_acts, derive_links
 from r4_collab.descriptions import UserLog
 from r4_collab.events import from_table
 from r4_collab.links import Links
 from r4_collab.log import EventLog
+from r4_collab.parsing import read_events
 from r4_common.errors import R4Error
 from support.shop import home_with, named_links, training
 
@@ -89,6 +90,29 @@ def test_later_pieces_are_judged_by_what_earlier_ones_held(in_pieces, settings, 
     imported = import_events(settings, [saved(rows, "json", write)])
     assert (imported.added, +imported.rejected.causes) == (81, {"without a time": 40})
     assert "'12' and '12.0'" in imported.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "options"),
+    [
+        ({"url": "/a"}, {"url": "/a", "item_id": "a"}, {}),
+        ({"item": "a"}, {"item": "a", "action": "buy"}, {}),
+        ({"item": "a"}, {"item": "a", "rating": 4}, {}),
+        ({"about": {"id": "a"}}, {"about": {}}, {"item_column": "about.id"}),
+        ({"item": "a", "timestamp": 7}, {"item": "a", "timestamp": 40_000}, {}),
+    ],
+)
+def test_keys_that_come_or_go_late_mean_what_they_do_in_a_small_file(request, write, early, late, options):
+    path = saved([{"user": "u"} | row for row in [early] * 80 + [late] * 80], "json", write)
+    whole = read_events(path, ReadOptions(**options))
+    request.getfixturevalue("in_pieces")
+    pieced = read_events(path, ReadOptions(**options))
+    assert (pieced.events, pieced.rejected.causes) == (whole.events, whole.rejected.causes)
+
+
+def test_times_that_begin_late_are_pointed_out(in_pieces, write):
+    with pytest.raises(R4Error, match="first 40 rows have no times"):
+        read_events(saved([{"user": "u", "item": "a"}] * 40 + [{"user": "u", "item": "a", "ts": NOON}], "json", write))
 
 
 def test_a_build_in_parts_equals_a_whole_one(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from r4_common.knowledge import connect
 from r4_common.records import Feed, Feedback, FeedItem, Poll, Subscription
 from r4_common.settings import Settings
 from r4_common.stage import run_stage
-from r4_rank.loading import load_history
+from r4_rank.loading import Past, load_history
 from r4_rank.rivals import supposed_visit
 from r4_rank.stage import STAGE
 from support.knowledge import live_server
@@ -90,6 +90,6 @@ def test_articles_that_were_swept_still_count_among_their_feeds_posts(knowledge)
     knowledge.record_polls([Poll(Feed(posts[0].feed_url), items)])
     knowledge.save_vectors("feed", {post.url: post.vector for post in posts})
     knowledge.give_feedback([Feedback(posts[0].url, "open"), *(Feedback(post.url, "read") for post in posts[1:])])
-    history = load_history(knowledge, knowledge.impressions(), knowledge.candidates())
+    history = load_history(knowledge, Past(knowledge.impressions()), knowledge.candidates())
     assert history.catalog.has_vector.sum() == 20 and len(set(history.catalog.feeds)) == 1
     assert len(supposed_visit(history, *history.read_elsewhere[0][::-1]).urls) > 10

@@ -14,7 +14,7 @@ from r4_common.profile.quality import load_quality
 from r4_common.records import Feedback
 from r4_common.stage import run_stage
 from r4_rank.learner import Learner
-from r4_rank.loading import load_history
+from r4_rank.loading import Past, load_history
 from r4_rank.model import RECIPE, Model
 from r4_rank.parameters import Parameters
 from r4_rank.registry import VERSIONS_KEPT, ModelRegistry
@@ -102,7 +102,9 @@ def test_a_model_that_is_no_better_is_not_promoted(knowledge, trained, registry)
 def test_shuffled_labels_lead_to_no_promotion(knowledge):
     browse(knowledge, 90, third_oldest)
     impressions = knowledge.impressions()
-    examples = examples_of(Learner(load_history(knowledge, impressions, []), None, Parameters()), choices(impressions))
+    examples = examples_of(
+        Learner(load_history(knowledge, Past(impressions), []), None, Parameters()), choices(impressions)
+    )
     assert contest(examples, Scorer(), NOW).winner
     for seed in range(25):
         labels = np.random.default_rng(seed).permuted(examples.labels.reshape(-1, 8), axis=1).ravel()

@@ -16,7 +16,7 @@ from r4_rank.catalog import Catalog
 from r4_rank.crowd import Crowd
 from r4_rank.history import History
 from r4_rank.learner import Learner
-from r4_rank.loading import crowd_activity, load_history, recent_past
+from r4_rank.loading import Past, crowd_activity, load_history, recent_past
 from r4_rank.parameters import load_parameters
 from r4_rank.registry import ModelRegistry
 from r4_rank.scorer import choose_scorer, scorer_of
@@ -58,7 +58,7 @@ class _Trainer:
                 ModelRegistry.personal(settings, knowledge.reader),
                 examples.times,
                 examples.clicks,
-                lambda: self._examples(knowledge, knowledge.impressions()),
+                lambda: self._examples(knowledge, Past(knowledge.impressions())),
             )
         elif not (note := self._crowd_note):
             visits = [visit for visits in self._visits_by_reader.values() for visit in visits]
@@ -87,9 +87,9 @@ class _Trainer:
             return True, f"promoted {registry.name(version)}: {verdict.summary}"
         return False, f"kept {rival.name}, as a new LightGBM model was not clearly better: {verdict.summary}"
 
-    def _examples(self, knowledge: Knowledge, impressions: list[Impression], with_pools: bool = False) -> _Gathered:
-        visits = choices(impressions, self._since)
-        history = load_history(knowledge, impressions, knowledge.candidates()) if visits else History(Catalog([]), [])
+    def _examples(self, knowledge: Knowledge, past: Past, with_pools: bool = False) -> _Gathered:
+        visits = choices(past.impressions, max(self._since, past.whole_since))
+        history = load_history(knowledge, past, knowledge.candidates()) if visits else History(Catalog([]), [])
         learner = Learner(history, self._crowd, load_parameters(knowledge))
         return examples_of(learner, visits), pools_of(learner, visits) if with_pools else None
 
@@ -99,7 +99,7 @@ class _Trainer:
         with progress("Gathering readers' visits", min(len(counts), MOST_POOLED_READERS)) as advance:
             for reader, _ in counts.most_common(MOST_POOLED_READERS):
                 theirs = knowledge.as_reader(reader)
-                parts.append(self._examples(theirs, theirs.impressions(), with_pools=True))
+                parts.append(self._examples(theirs, Past(theirs.impressions()), with_pools=True))
                 advance(1)
         examples, pools = (in_time_order(joined(kind)) for kind in zip(*parts, strict=True))
         return examples, pools

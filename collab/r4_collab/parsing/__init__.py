@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -68,18 +68,20 @@ def read_file(file: File, options: ReadOptions, rejected: Rejected) -> ParsedLog
 
 def read_pieces(file: File, options: ReadOptions, told: ParsedLog) -> Iterator[Table]:
     """The events in the order of the file. Until the last piece has been read, the file may yet be refused."""
-    own, names, count, timed = Rejected(), [], 0, False
+    own, names, count, timed, fruitful = Rejected(), [], 0, False, set[str]()
     distinct = {role: pa.chunked_array([], pa.string()) for role in ("user", "item", "action")}
     with naming(file):
-        tables = _read_tables(file, options, ("user", "item"), own, told.repositories)
-        for table in map(_joined, batches(tables, BYTES_PER_PIECE, lambda table: table.nbytes)):
+        for table in _pieces(file, options, own, told.repositories):
             names = table.column_names
-            table, arranged, layout = arrange(table, options, own)
+            table, arranged, layout = arrange(table, options, own, fruitful)
             told.notes += layout
             if table.num_columns:
                 events, notes, warnings = clean(table, arranged, own, timed)
                 told.notes, told.warnings = told.notes + notes, told.warnings + warnings
-                count, timed = count + len(events), timed or bool(pc.max(events["timestamp"]).as_py())
+                has_times = bool(pc.max(events["timestamp"]).as_py())
+                if has_times and count and not timed:
+                    raise R4Error(f"the first {count:,} rows have no times, and later ones do. Split the file there.")
+                count, timed = count + len(events), timed or has_times
                 distinct = {role: _distinct(known, events[role]) for role, known in distinct.items()}
                 yield events
         check_rejected(count, own, options, names)
@@ -93,6 +95,18 @@ def read_table(file: File, options: ReadOptions, required: Sequence[str], reject
     return _joined(list(_read_tables(file, options, required, rejected, [])))
 
 
+def _pieces(file: File, options: ReadOptions, rejected: Rejected, repositories: list[github.Row]) -> Iterator[Table]:
+    """All with the same columns."""
+    tables = _read_tables(file, options, ("user", "item"), rejected, repositories)
+    pieces = batches(tables, BYTES_PER_PIECE, lambda table: table.nbytes)
+    first, header = list(islice(pieces, 2)), []
+    if len(first) == 2 and first[0][0].schema.metadata == SPARSE:
+        keys = dict.fromkeys(key for row in _objects(file, options, Rejected(), []) for key in row)
+        header = [pa.schema([(key, pa.string()) for key in keys], SPARSE).empty_table()]
+    while piece := first.pop(0) if first else next(pieces, None):
+        yield _joined(header + piece)
+
+
 def _read_tables(
     file: File, options: ReadOptions, required: Sequence[str], rejected: Rejected, repositories: list[github.Row]
 ) -> Iterator[Table]:
@@ -101,7 +115,7 @@ def _read_tables(
         magic = stream.read(4)
     if magic == b"PAR1":
         with file.seekable() as stream, pq.ParquetFile(stream) as rows:
-            yield rows.schema_arrow.empty_table()
+            yield from [] if rows.metadata.num_rows else [rows.schema_arrow.empty_table()]
             yield from (pa.Table.from_batches([batch]) for batch in rows.iter_batches(_ROWS_PER_BATCH))
         return
     if magic == b"PK\x03\x04":
@@ -109,13 +123,19 @@ def _read_tables(
     with file.text(options.encoding) as text:
         start = text.read(4096).lstrip()
     if _JSON_START.match(start):
-        with file.text(options.encoding) as text:
-            objects = read_objects(text, rejected)
-            if (first := next(objects, None)) is not None:
-                objects = chain([first], objects)
-                yield from tabulate(github.flatten(objects, repositories) if github.is_github_event(first) else objects)
+        yield from tabulate(_objects(file, options, rejected, repositories))
     elif start:
         yield from read_delimited(file, options, required, rejected)
+
+
+def _objects(
+    file: File, options: ReadOptions, rejected: Rejected, repositories: list[github.Row]
+) -> Iterator[github.Row]:
+    with file.text(options.encoding) as text:
+        rows = read_objects(text, rejected)
+        if (first := next(rows, None)) is not None:
+            rows = chain([first], rows)
+            yield from github.flatten(rows, repositories) if github.is_github_event(first) else rows
 
 
 def _distinct(known: pa.ChunkedArray, more: pa.ChunkedArray) -> pa.ChunkedArray:

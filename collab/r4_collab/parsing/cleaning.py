@@ -66,7 +66,7 @@ def clean(table: Table, options: ReadOptions, rejected: Rejected, timed: bool) -
 
     with connect() as database:
         database.register("raw", pa.table(raw))
-        seconds, time_note, warnings = seconds_expression(database, options)
+        seconds, time_note, warnings = seconds_expression(database, options, timed)
         sql = _JUDGED.format(
             seconds=seconds, longest=MAX_ID_LENGTH, latest=LATEST_TIME, rounded=r"-?\d[.,]\d+[Ee]\+\d\d"
         )

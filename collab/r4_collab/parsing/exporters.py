@@ -44,7 +44,9 @@ _METARANK_KINDS = {"interaction", "ranking", "item", "user"}
 _NOTHING = pa.array(["", "(not set)", "null", "NULL"])
 
 
-def arrange(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Table, ReadOptions, list[str]]:
+def arrange(
+    table: Table, options: ReadOptions, rejected: Rejected, fruitful: set[str]
+) -> tuple[Table, ReadOptions, list[str]]:
     """A flat table of events, the options that name its columns, and a note if it is a known export."""
     given = given_columns(options)
     names = {plain(name) for name in table.column_names}
@@ -56,7 +58,9 @@ def arrange(table: Table, options: ReadOptions, rejected: Rejected) -> tuple[Tab
     places = {role: paths for role, paths in export.places.items() if role not in given} if export else {}
     wanted = [*given.values(), *(path for paths in places.values() for path in paths)]
     nested = [path for path in wanted if "." in path and index_of(path, table.column_names) is None]
-    table = lift(table, nested + [path for path in [options.item_column] if path and _holds_lists(table, path)])
+    table = lift(
+        table, nested + [path for path in [options.item_column] if path and _holds_lists(table, path)], fruitful
+    )
     if not export:
         return table, options, []
 

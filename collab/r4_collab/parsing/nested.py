@@ -18,8 +18,11 @@ _SAMPLED_DEPTH = 4
 _ROWS_PER_CHUNK = 10_000
 
 
-def lift(table: Table, paths: Sequence[str]) -> Table:
-    """Adds a column for each path that leads somewhere. A row is repeated for each member of a list on the way."""
+def lift(table: Table, paths: Sequence[str], fruitful: set[str]) -> Table:
+    """Adds a column for each path that leads somewhere. A row is repeated for each member of a list on the way.
+
+    `fruitful` gathers those paths, so that the later pieces of a file get the columns of the earlier ones.
+    """
     names = table.column_names
     keys = {path: tuple(path.split(".")) for path in paths}
     roots = {first: index for first, *_ in keys.values() if (index := index_of(first, names)) is not None}
@@ -34,7 +37,8 @@ def lift(table: Table, paths: Sequence[str]) -> Table:
     if len(origins) > len(table):
         table = table.take(origins)
     for path in keys:
-        if any(path in row for row in found):
+        if path in fruitful or any(path in row for row in found):
+            fruitful.add(path)
             table = table.drop_columns([path] if path in names else [])
             table = table.append_column(path, pa.array([row.get(path, "") for row in found], pa.string()))
     return table

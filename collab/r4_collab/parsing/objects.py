@@ -57,18 +57,12 @@ def _values(line: str, rejected: Rejected) -> Iterator[object]:
 
 
 def tabulate(rows: Iterable[dict[str, Any]]) -> Iterator[Table]:
-    """A column of text for each key that has come up so far. Lists and objects stay JSON."""
-    remaining, known = iter(rows), dict[str, None]()
+    """A column of text for each key. Lists and objects stay JSON."""
+    remaining = iter(rows)
     while chunk := list(islice(remaining, _ROWS_PER_CHUNK)):
         names = dict.fromkeys(name for row in chunk for name in row)
-        known |= names
-        columns = {
-            name: pa.array([cell_text(row[name]) if name in row else None for row in chunk], pa.string())
-            if name in names
-            else pa.nulls(len(chunk), pa.string())
-            for name in known
-        }
-        yield pa.table(columns, metadata=SPARSE)
+        columns = {name: [cell_text(row[name]) if name in row else None for row in chunk] for name in names}
+        yield pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()}, metadata=SPARSE)
 
 
 def cell_text(value: object) -> str:

@@ -63,8 +63,13 @@ _READINGS = {
 }
 
 
-def seconds_expression(database: duckdb.DuckDBPyConnection, options: ReadOptions) -> tuple[str, str, list[str]]:
-    """SQL that gives the seconds of `raw.time`, null where it cannot be read; a note on how; and warnings."""
+def seconds_expression(
+    database: duckdb.DuckDBPyConnection, options: ReadOptions, is_sequel: bool = False
+) -> tuple[str, str, list[str]]:
+    """SQL that gives the seconds of `raw.time`, null where it cannot be read; a note on how; and warnings.
+
+    A sequel follows rows whose times could be read.
+    """
     try:
         database.execute("SET TimeZone = $zone", {"zone": options.timezone})
     except duckdb.Error as error:
@@ -90,7 +95,7 @@ def seconds_expression(database: duckdb.DuckDBPyConnection, options: ReadOptions
         )
     readings, warnings = _READINGS | dict.fromkeys(("zero", "small"), _READINGS["s"]), []
     if small := kinds.get("small"):
-        if "s" not in kinds and all(36526 <= float(value) < 55000 for value in small):
+        if not is_sequel and "s" not in kinds and all(36526 <= float(value) < 55000 for value in small):
             raise R4Error(f"the time {small[0]!r} may count a spreadsheet's days. Set --time-unit to excel, or to s.")
         # Among mere counters, 2024 is one more.
         if kinds.keys() <= {"zero", "small", "period"}:
