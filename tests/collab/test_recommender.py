@@ -62,8 +62,8 @@ def test_a_basket_needs_no_user(shop):
 
 def test_the_unknown_get_a_labelled_fallback(shop):
     for [result], cause in [
-        (shop.recommend("stranger", n=1), "the user is unknown"),
-        (shop.recommend(n=1), "no history was given"),
+        (shop.recommend("stranger", model="llr", n=1), "the user is unknown"),
+        (shop.recommend(model="llr", n=1), "no history was given"),
         (shop.similar("nothing", n=1), "the item is unknown"),
     ]:
         assert (result.source, result.reason) == ("fallback:popular", f"popular; {cause}")

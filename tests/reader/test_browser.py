@@ -64,6 +64,10 @@ def test_from_an_empty_home_through_reading_to_a_changed_list(tab, web, tmp_path
         expect(tab.locator(".entry")).to_have_count(10, timeout=PATIENCE_MILLISECONDS)
         before = titles(tab)
         assert before[0] in TOPICS["space"]
+        # The pages come after the first list.
+        tab.get_by_role("link", name="Status").click()
+        expect(tab.get_by_role("button", name="Run now")).to_be_enabled(timeout=PATIENCE_MILLISECONDS)
+        tab.get_by_role("link", name="For you").click()
 
         for title in TOPICS["baking"][:2]:
             tab.get_by_role("link", name=title).click()
