@@ -54,7 +54,7 @@ def measure(options: Options) -> Iterator[Figure]:
         print(idle.output, cycle.output, file=sys.stderr)
         if f"{_NEW} new, {_NEW} embedded" not in cycle.output:
             raise RuntimeError("the cycle did not find the new articles")
-        usage = f"{cycle.seconds:.0f} s, {cycle.together_megabytes:,.0f} MB"
+        usage = f"{cycle.seconds:.0f} s ({cycle.cpu_seconds:.0f} CPU-s), {cycle.together_megabytes:,.0f} MB"
         yield Figure(f"{who}: {_NEW} new articles", usage, "", "600 s", cycle.seconds <= 600)
 
 
