@@ -1,4 +1,4 @@
-"""From one file of a hundred million events to `llr` and `vav`. Making the file takes 10 GB of memory."""
+"""From one file of a hundred million events to `llr` and `vav`. The file is made in memory."""
 
 from collections.abc import Iterator
 

@@ -28,7 +28,7 @@ def topic_of(url: str) -> int:
 
 
 def headline(topic: int) -> str:
-    """A real one, as a reader might type it for an interest."""
+    """One of the sample's, as a reader might type it for an interest."""
     return str(_SAMPLE["feeds"][topic]["articles"][0]["title"])
 
 

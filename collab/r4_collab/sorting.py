@@ -57,6 +57,7 @@ def _cut_between_moments(pieces: Iterable[Table]) -> Iterator[Table]:
             same = pc.sum(is_same).as_py()
             held, piece = pa.concat_tables([held, piece[:same]]), piece[same:]
         if len(piece):
-            yield from [held] if len(held) else []
+            if len(held):
+                yield held
             held = piece
     yield held

@@ -11,7 +11,7 @@ def ok(data: object = None) -> Response:
 
 
 def ok_in_bulk(records: object) -> Response:
-    """The same for thousands of stored records, in a fifth of the time."""
+    """The same for thousands of stored records, by a faster encoder."""
     return Response(wire.encode_stored({"code": 0, "message": None, "data": records}), media_type="application/json")
 
 

@@ -115,7 +115,8 @@ def _read_tables(
         magic = stream.read(4)
     if magic == b"PAR1":
         with file.seekable() as stream, pq.ParquetFile(stream) as rows:
-            yield from [] if rows.metadata.num_rows else [rows.schema_arrow.empty_table()]
+            if not rows.metadata.num_rows:
+                yield rows.schema_arrow.empty_table()
             yield from (pa.Table.from_batches([batch]) for batch in rows.iter_batches(_ROWS_PER_BATCH))
         return
     if magic == b"PK\x03\x04":
