@@ -38,6 +38,8 @@ def touches_of(data: Dataset) -> Touches:
 class Pulse:
     def __init__(self, size: int) -> None:
         self.now = 0
+        self.revision = 0
+        """Grows with every event, and with every item that is added or described."""
         self._heat = {scale: Growing(np.full(size, -np.inf), -np.inf) for scale in HALF_LIVES}
         self._totals = np.full(len(HALF_LIVES), -np.inf)
         self._first, self._last, self._described = (Growing(np.full(size, np.nan), np.nan) for _ in range(3))
@@ -60,7 +62,7 @@ class Pulse:
 
     @property
     def described(self) -> Floats:
-        """When each item was published, or else first described, if that is known. The shelf writes this."""
+        """When each item was published, or else first described, if that is known."""
         return self._described.values
 
     @property
@@ -81,7 +83,12 @@ class Pulse:
     def total(self, scale: str) -> float:
         return float(np.exp2(self._totals[list(HALF_LIVES).index(scale)] - self.now / HALF_LIVES[scale]))
 
+    def describe(self, items: Ints, dates: Floats) -> None:
+        self.revision += 1
+        self.described[items] = dates
+
     def grow_to(self, size: int) -> None:
+        self.revision += 1
         for array in (*self._heat.values(), self._first, self._began, self._last, self._described):
             array.grow_to(size)
 
@@ -90,6 +97,7 @@ class Pulse:
             self._add(Touches(*part))
 
     def _add(self, touches: Touches) -> None:
+        self.revision += 1
         # A date in the future must not age everything else.
         times = np.minimum(touches.times, clock.now())
         np.fmin.at(self.began, touches.items, np.where(times > 0, times, np.nan))

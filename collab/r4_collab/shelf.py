@@ -48,7 +48,7 @@ class Shelf:
     def _put(self, names: list[str], dates: Floats, is_withdrawn: Mask) -> Ints:
         numbers = self._catalog.add(names)
         self._pulse.grow_to(self._catalog.size)
-        self._pulse.described[numbers] = dates
+        self._pulse.describe(numbers, dates)
         self._catalog.offerable[numbers] = ~is_withdrawn
         self.withdrawn.difference_update(numbers.tolist())
         self.withdrawn.update(numbers[is_withdrawn].tolist())

@@ -14,6 +14,7 @@ from r4_collab.model import HALF_LIVES
 from r4_collab.models import covisits
 from r4_collab.models.als import Als
 from r4_collab.models.base import Scores, ScoringModel
+from r4_collab.models.blend_charts import CHARTED, TRENDS, Charts
 from r4_collab.models.content import Content
 from r4_collab.models.llr import LINKS_PER_ITEM, Llr
 from r4_collab.models.next import Next
@@ -38,7 +39,6 @@ MODELS_USED = {
     "trending:30d": 10,
 }
 """How many candidates each brings."""
-_TRENDS = {f"trending:{scale}": scale for scale in HALF_LIVES}
 _OTHER_SOURCES = {"covisits": 30, "followed": 30, "history": 40, "segment content": 20}
 _SHORT_MEMORY = 4
 _AGAINST_POPULARITY = ("llr", "als", "vav", "next", "recent als", "recent vav", "followed")
@@ -91,19 +91,19 @@ class Candidates:
 
 class Sources:
     def __init__(self, model: Callable[[str], ScoringModel], pulse: Pulse, folder: Path) -> None:
-        self._models = {name: model(name) for name in MODELS_USED if name not in _TRENDS}
-        self.pulse = pulse
+        self._models = {name: model(name) for name in MODELS_USED if name not in CHARTED}
+        self.pulse, self._charts = pulse, Charts(model, pulse)
         self.llr, self.als, self.vav = cast(Llr, model("llr")), cast(Als, model("als")), cast(Vav, model("vav"))
         self.content, self.catalog = cast(Content, model("content")), self.llr.catalog
         self.next = cast(Next, model("next"))
         self._facts = load_array(folder, "facts")
 
     def candidates(self, history: History, allowed: Mask, every: bool = False) -> Candidates:
-        size = self.catalog.size
-        scores = {name: model.score(history, allowed) for name, model in self._models.items()}
-        # The heat is a logarithm, which is turned into a count only for the candidates.
-        scores |= {
-            name: Scores(self.pulse.heat(scale), lambda _: "many chose it lately") for name, scale in _TRENDS.items()
+        size, charts = self.catalog.size, self._charts.current()
+        # Stored trees know their features by place, so the order is that of `MODELS_USED`.
+        scores = {
+            name: charts[name].scores if name in charts else self._models[name].score(history, allowed)
+            for name in MODELS_USED
         }
         likeness, touches = covisits.taste(self.pulse, *history.distinct(history.recency(100)), size)
         lately = history.distinct(history.recency(1), history.ages < 6)
@@ -117,11 +117,14 @@ class Sources:
         alike = self.content.like(favourites, scores["segment"].values[favourites])
         scores["segment content"] = Scores(alike, lambda _: "described like what users with your attributes chose")
         counts = {} if every else MODELS_USED | _OTHER_SOURCES
-        chosen = [best(scores[name].values, n, allowed) for name, n in counts.items()]
+        chosen = [
+            charts[name].best(n, allowed) if name in charts else best(scores[name].values, n, allowed)
+            for name, n in counts.items()
+        ]
         items = np.unique(np.concatenate(chosen)) if chosen else np.flatnonzero(allowed)
 
         signals = {name: found.values[items] for name, found in scores.items()} | self._other_memories(history, items)
-        signals |= {name: np.exp2(signals[name] - signals[name].max(initial=0)) for name in _TRENDS}
+        signals |= {name: np.exp2(signals[name] - signals[name].max(initial=0)) for name in TRENDS}
         features = {name: values / (float(values.max(initial=0)) or 1) for name, values in signals.items()}
         features |= dict(zip(_FACTS, self._facts[np.minimum(items, len(self._facts) - 1)].T, strict=True))
         features |= self._now(history, items) | own_acts(history, items, self.llr)
