@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from r4_collab.database import spilling_database
-from r4_collab.events import ROWS_PER_BATCH, Table
+from r4_collab.events import Table
 from r4_collab.options import EngineName
 from r4_collab.parsing.files import locate
+from r4_collab.parts import ROWS_PER_PART
 from r4_common.console import progress
 from r4_common.settings import Settings
 
@@ -72,12 +73,12 @@ class DuckDB:
         return self.stream(f"FROM {name}")
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
-        yield from self._database.sql(sql).to_arrow_reader(ROWS_PER_BATCH)
+        yield from self._database.sql(sql).to_arrow_reader(ROWS_PER_PART)
 
     def save(self, name: str, address: str) -> None:
         system, path = locate(address)
         system.create_dir(path)
-        rows = self._database.table(name).to_arrow_reader(ROWS_PER_BATCH)
+        rows = self._database.table(name).to_arrow_reader(ROWS_PER_PART)
         with pq.ParquetWriter(f"{path}/part-00000.parquet", rows.schema, filesystem=system) as writer:
             for batch in rows:
                 writer.write_batch(batch)

@@ -13,8 +13,9 @@ from pyarrow import fs
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from r4_collab.events import ROWS_PER_BATCH, Table
+from r4_collab.events import Table
 from r4_collab.parsing.files import locate
+from r4_collab.parts import ROWS_PER_PART
 from r4_common.errors import R4Error
 from r4_common.settings import Settings
 
@@ -31,7 +32,7 @@ class Spark:
         system, path = locate(self._place(name))
         system.create_dir(path)
         for number, part in enumerate(parts):
-            pq.write_table(part, f"{path}/part-{number:05}.parquet", filesystem=system, row_group_size=ROWS_PER_BATCH)
+            pq.write_table(part, f"{path}/part-{number:05}.parquet", filesystem=system, row_group_size=ROWS_PER_PART)
         self._register(name)
 
     def read(self, name: str, files: Sequence[Path], condition: str) -> None:
@@ -51,7 +52,7 @@ class Spark:
         for found in sorted(info.path for info in system.get_file_info(fs.FileSelector(path))):
             if found.endswith(".parquet"):
                 with pq.ParquetFile(found, filesystem=system) as file:
-                    yield from file.iter_batches(ROWS_PER_BATCH)
+                    yield from file.iter_batches(ROWS_PER_PART)
 
     def stream(self, sql: str) -> Iterator[pa.RecordBatch]:
         self.derive("streamed", sql)

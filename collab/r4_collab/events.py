@@ -11,7 +11,6 @@ from r4_collab.model import Event
 
 Table: TypeAlias = pa.Table
 
-ROWS_PER_BATCH = 1_000_000
 SCHEMA = pa.schema(
     [
         ("user", pa.string()),

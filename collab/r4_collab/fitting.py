@@ -16,7 +16,6 @@ from r4_collab.models.base import Training
 from r4_collab.models.blend_examples import Example
 from r4_collab.models.blend_training import train_blend
 from r4_collab.models.llr_tuning import choose_weights
-from r4_collab.parts import spooled
 from r4_collab.pulse import Pulse, Touches
 from r4_collab.trials import Trial, examples_of, plan_trials
 from r4_collab.verdict import Verdict
@@ -58,8 +57,9 @@ def _touches(training: Training) -> Touches:
     """As `touches_of` gives them, for a log of any length."""
     firsts = (part.where(part.first_of_pairs()).table().drop_columns("act") for part in training.data.parts())
     training.engine.put("touches", firsts)
-    ordered = training.engine.stream("SELECT u, i, ts FROM touches ORDER BY ts, u, seq")
-    return Touches(*spooled(training.scratch, (np.int32, np.int32, np.int64), (batch.columns for batch in ordered)))
+    return Touches(
+        *training.spooled("SELECT u, i, ts FROM touches ORDER BY ts, u, seq", (np.int32, np.int32, np.int64))
+    )
 
 
 def _examples(training: Training, touches: Touches, trials: dict[Path, Trial], folder: Path) -> list[Example | None]:

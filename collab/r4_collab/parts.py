@@ -15,6 +15,8 @@ from r4_collab.arrays import Ints, load_array
 Columns: TypeAlias = list[NDArray[Any]]
 
 ROWS_PER_PART = 1_000_000
+TIMES_SAMPLED = 1_000_000
+"""Enough to tell a log's quantiles."""
 
 
 def save_parts(folder: Path, types: Mapping[str, DTypeLike], parts: Iterable[Iterable[ArrayLike]]) -> Columns:

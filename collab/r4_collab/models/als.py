@@ -10,7 +10,7 @@ import numpy as np
 from r4_collab.arrays import Floats, Ints, Mask, load_array, padded, save_arrays
 from r4_collab.catalog import Catalog, History
 from r4_collab.models.base import Scores, ScoringModel, Training
-from r4_collab.parts import Columns, in_parts, spooled
+from r4_collab.parts import Columns, in_parts
 from r4_common.console import progress
 from r4_common.cores import usable_cores
 
@@ -55,8 +55,7 @@ def fit(training: Training, folder: Path) -> str:
 
 
 def _pairs(training: Training, order: str) -> Columns:
-    batches = training.engine.stream(f"SELECT {order}, n FROM counts ORDER BY {order}")
-    return spooled(training.scratch, (np.int32, np.int32, np.float32), (batch.columns for batch in batches))
+    return training.spooled(f"SELECT {order}, n FROM counts ORDER BY {order}", (np.int32, np.int32, np.float32))
 
 
 def _matrices(pairs: Columns, height: int, width: int) -> Iterator[tuple[slice, "csr_matrix"]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from r4_collab.arrays import Floats, Ints, Mask, best
 from r4_collab.catalog import Catalog, History
@@ -16,6 +17,7 @@ from r4_collab.engine import Engine
 from r4_collab.metadata import Metadata
 from r4_collab.model import Query, Recommendation
 from r4_collab.options import BuildOptions
+from r4_collab.parts import Columns, spooled
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Training:
     shelved: Sequence[str] = ()
     """The items that were ever described, in the shelf's order."""
     encoding: Encoding | None = None
+
+    def spooled(self, sql: str, types: Sequence[DTypeLike]) -> Columns:
+        """A query's result, in its order and on disk."""
+        return spooled(self.scratch, types, (batch.columns for batch in self.engine.stream(sql)))
 
 
 class Scores(NamedTuple):

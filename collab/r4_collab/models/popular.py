@@ -10,13 +10,12 @@ from r4_collab.catalog import Catalog, History
 from r4_collab.dataset import Dataset
 from r4_collab.holdout import SHARE_KEPT, discounts
 from r4_collab.models.base import Scores, ScoringModel, Training
-from r4_collab.parts import Columns, in_parts, spooled
+from r4_collab.parts import TIMES_SAMPLED, Columns, in_parts, spooled
 from r4_common import clock
 
 _HALF_LIVES_IN_DAYS = (30, 365, 7, 1)
 # Keeps items in order, and on offer, that were chosen long ago or only by a secondary action.
 _FLOOR = 1e-4
-_TIMES_SAMPLED = 1_000_000
 
 
 def fit(training: Training, folder: Path) -> str:
@@ -44,7 +43,7 @@ def _choose_half_life(choices: Columns, size: int) -> int:
     """The one that best foretells the latest fifth."""
     if not (count := len(choices[0])):
         return _HALF_LIVES_IN_DAYS[0]
-    sample = [times[:: count // _TIMES_SAMPLED + 1].copy() for _, times in in_parts(choices)]
+    sample = [times[:: count // TIMES_SAMPLED + 1].copy() for _, times in in_parts(choices)]
     cut, later = float(np.quantile(np.concatenate(sample), SHARE_KEPT)), np.zeros(size)
     for items, times in in_parts(choices):
         later += sum_by(items[times >= cut], None, size)

@@ -11,12 +11,12 @@ from r4_collab.catalog import Catalog, History
 from r4_collab.formats import JSON
 from r4_collab.links import Links
 from r4_collab.models.base import Scores, ScoringModel, Training
+from r4_collab.parts import TIMES_SAMPLED
 from r4_collab.terms import field_values
 
 _FEWEST_USERS = 3
 _MOST_SEGMENTS = 10_000
 _ITEMS_PER_SEGMENT = 200
-_TIMES_SAMPLED = 1_000_000
 _MEMORY = 0.25
 """A choice's weight halves with each such share of the log that follows it."""
 
@@ -33,7 +33,7 @@ def fit(training: Training, folder: Path) -> str:
     if numbers:
         cells = np.array([(numbers[name], user) for name, user in pairs if name in numbers]).T
         members = csr_array((np.ones(cells.shape[1]), tuple(cells)), (len(numbers), len(ids)))
-        step = len(data) // _TIMES_SAMPLED + 1
+        step = len(data) // TIMES_SAMPLED + 1
         times = np.sort(np.concatenate([part.times[part.latest_of_pairs()][::step].copy() for part in data.parts()]))
         counted, shares = csr_array((len(numbers), data.catalog.size)), np.zeros(data.catalog.size)
         for part in data.parts():
