@@ -41,11 +41,19 @@ class Past(NamedTuple):
     """From when on no article that was passed over is left out."""
 
 
-def recent_past(knowledge: RankSource, parameters: Parameters) -> Past:
-    """Habits are counted over three months at most, and this covers those for all but the heaviest readers."""
-    impressions = knowledge.latest_impressions(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
+class Depth(NamedTuple):
+    """How many articles of the past to read: acted on, and only shown."""
+
+    reads: int
+    skips: int
+
+
+def recent_past(knowledge: RankSource, parameters: Parameters, depth: Depth | None = None) -> Past:
+    """Habits are counted over three months at most, which the usual depth covers for all but the heaviest readers."""
+    depth = depth or Depth(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
+    impressions = knowledge.latest_impressions(*depth)
     skips = sorted(min(seen.shown_at, default=0) for seen in impressions if not seen.closed)
-    return Past(impressions, skips[-_LATEST_SKIPS] if len(skips) >= _LATEST_SKIPS else 0)
+    return Past(impressions, skips[-depth.skips] if len(skips) >= depth.skips else 0)
 
 
 def load_history(knowledge: RankSource, past: Past, candidates: Sequence[Candidate]) -> History:

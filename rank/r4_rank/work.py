@@ -15,7 +15,7 @@ from r4_common.settings import Settings
 from r4_common.stage import Outcome, Run, one_by_one
 from r4_rank.crowd import Crowd
 from r4_rank.learner import current_weights
-from r4_rank.loading import RankSource, crowd_activity, load_history, recent_past
+from r4_rank.loading import Depth, RankSource, crowd_activity, load_history, recent_past
 from r4_rank.parameters import load_parameters
 from r4_rank.ranking import Ranking
 from r4_rank.scorer import choose_scorer
@@ -47,7 +47,7 @@ def _neighbours(settings: Settings) -> Neighbours:
         return Neighbours()
 
 
-def rank_for(knowledge: RankSource, others: Others) -> Outcome:
+def rank_for(knowledge: RankSource, others: Others, depth: Depth | None = None) -> Outcome:
     settings, (crowd, neighbours) = knowledge.settings, others
     acts = int(knowledge.configs([keys.ACTS]).get(keys.ACTS, 0))
     # Features see what happened before their moment, and that includes every act just counted.
@@ -55,7 +55,7 @@ def rank_for(knowledge: RankSource, others: Others) -> Outcome:
     if not (candidates := knowledge.candidates()):
         return Outcome(note="there are no candidates")
     parameters = load_parameters(knowledge)
-    history = load_history(knowledge, recent_past(knowledge, parameters), candidates)
+    history = load_history(knowledge, recent_past(knowledge, parameters, depth), candidates)
     preferences = knowledge.preferences()
     muted, unmuted = [], []
     for candidate in candidates:

@@ -10,6 +10,7 @@ from r4_common.profile import load_profile
 from r4_common.records import Feed, Feedback, FeedItem, Placement, Poll, Subscription
 from r4_common.stage import run_stage
 from r4_embedding.work import update
+from r4_rank.loading import Depth
 from r4_rank.stage import STAGE as RANK
 from r4_server.live.source import StoreSource
 from support.reading import NOW, article, offer, spread, topic_of, vector
@@ -72,6 +73,28 @@ def test_each_act_gives_the_list_that_the_stage_would_make(either_store, knowled
         assert [url for url in urls(knowledge) if url != article(topic, 0).url] != before, action
         run_stage(RANK, knowledge, force=True)
         assert at_once == [(entry.article.url, entry.reason) for entry in knowledge.listed(99)], action
+
+
+def test_a_long_past_is_cut_as_the_stage_cuts_it(either_store, knowledge, monkeypatch):
+    monkeypatch.setattr("r4_server.live.refresh._DEPTH", Depth(reads=600, skips=12))
+    for visit in range(10):
+        shown = [article("space", 100 + 5 * visit + place) for place in range(5)]
+        offer(knowledge, shown)
+        with clock.set_to(NOW - (10 - visit) * 3600):
+            knowledge.give_feedback([*(Feedback(item.url, "show") for item in shown), Feedback(shown[0].url, "open")])
+        knowledge.remove_candidates(item.url for item in shown)
+    stock(knowledge, spread(3))
+
+    def scores():
+        return {entry.article.url: entry.score for entry in knowledge.listed(99)}
+
+    say(knowledge, article("cars", 0), "finish")
+    at_once = scores()
+    run_stage(RANK, knowledge, force=True)
+    assert scores() != pytest.approx(at_once)
+    monkeypatch.setattr("r4_rank.loading._LATEST_SKIPS", 12)
+    run_stage(RANK, knowledge, force=True)
+    assert scores() == pytest.approx(at_once)
 
 
 def test_a_list_longer_than_its_first_pages_is_stored_whole(knowledge, monkeypatch):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from r4_common import clock, keys
 from r4_knowledge.rules import freshness
 from r4_knowledge.scope import Scope
+from r4_rank.loading import Depth
 from r4_rank.work import Others, load_others, rank_for
 from r4_server.live import admission, interests
 from r4_server.live.articles import ArticleCache
@@ -12,6 +13,7 @@ from r4_server.live.source import StoreSource
 
 _SECONDS_OF_A_CROWD = 300
 _READERS_KEPT = 8
+_DEPTH = Depth(reads=600, skips=1000)
 
 
 class Refresh:
@@ -33,7 +35,7 @@ class Refresh:
             matches = interests.give_vectors(scope, source, has_its_encoder)
             admission.admit(scope, state, matches)
         acts = int(source.configs([keys.ACTS]).get(keys.ACTS, 0))
-        rank_for(source, self._others_of(source))
+        rank_for(source, self._others_of(source), _DEPTH)
         # Without candidates rank stores nothing, and the list is up to date all the same.
         source.place([], acts)
 

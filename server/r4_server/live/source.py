@@ -8,15 +8,12 @@ from r4_common.records import Activity, Article, Candidate, Impression, Placemen
 from r4_common.settings import Settings
 from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Is, Row, Table, Where, one_of
+from r4_knowledge.store.base import Row, one_of
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 from r4_server.live.articles import ArticleCache
 
 MOST_CANDIDATES = 4000
 _TOP_OF_THE_LIST = 500
-_LATEST_IMPRESSIONS = 1000
-_LATEST_READS = 600
-_LATEST_DISLIKES = 200
 _FIRST_PAGES = 200
 _ROWS_PER_WRITE = 250
 
@@ -26,7 +23,6 @@ class StoreSource:
         self._scope, self._articles = scope, articles
         self.settings: Settings = scope.settings
         self.reader = scope.reader
-        self._candidates: list[str] = []
 
     def configs(self, wanted: Iterable[str], scope: str | None = None) -> dict[str, str]:
         return config.read(self._scope, scope or self._scope.source, wanted)
@@ -39,23 +35,18 @@ class StoreSource:
 
     def candidates(self) -> list[Candidate]:
         """Past the bound, prerank's best and the top of the list. The others keep their scores."""
-        columns = evidence.CANDIDATE_COLUMNS
-        rows = self._highest(CANDIDATES, evidence.OPEN, columns, "prerank_score", MOST_CANDIDATES)
+        rows = self._highest("prerank_score", MOST_CANDIDATES)
         if len(rows) == MOST_CANDIDATES:
-            rows |= self._highest(CANDIDATES, evidence.OPEN, columns, "score", _TOP_OF_THE_LIST)
-        self._candidates = list(rows)
-        return evidence.candidates(self._scope, _oldest_first(rows), self._articles.with_vectors)
+            rows |= self._highest("score", _TOP_OF_THE_LIST)
+        # In the stage's order, so that ties fall the same way.
+        oldest_first = sorted(rows.values(), key=lambda row: row["integer_id"])
+        return evidence.candidates(self._scope, oldest_first, self._articles.with_vectors)
 
     def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
-        """Fewer than are asked for, and those of the candidates that were handed out."""
-        scope, columns = self._scope, evidence.IMPRESSION_COLUMNS
-        rows = scope.store.by(IMPRESSIONS, "entry", scope.own | {"entry": one_of(self._candidates)}, columns)
-        latest = self._highest(IMPRESSIONS, {}, columns, "changed_at", _LATEST_IMPRESSIONS)
-        if len(latest) == _LATEST_IMPRESSIONS:
-            rows |= self._highest(IMPRESSIONS, {"closed": True}, columns, "changed_at", _LATEST_READS)
-            disliked = {"closed": True, "less_at": Is(">", 0)}
-            rows |= self._highest(IMPRESSIONS, disliked, columns, "less_at", _LATEST_DISLIKES)
-        return evidence.impressions(scope, _oldest_first(rows | latest), self._articles.with_vectors)
+        scope = self._scope
+        numbers = one_of(evidence.latest_impressions(scope, reads, skips))
+        rows = scope.store.find(IMPRESSIONS, {"integer_id": numbers}, evidence.IMPRESSION_COLUMNS, ["integer_id"])
+        return evidence.impressions(scope, rows, self._articles.with_vectors)
 
     def swept(self) -> list[Article]:
         return evidence.swept(self._scope, self._articles.with_vectors)
@@ -101,12 +92,7 @@ class StoreSource:
             and (max(old["score"], row["score"]) >= cut or any(old[name] != row[name] for name in columns[1:]))
         }
 
-    def _highest(self, table: Table, where: Where, columns: list[str], by: str, limit: int) -> dict[str, Row]:
-        scope = self._scope
-        rows = scope.store.scan(table, {**scope.own, **where}, ["integer_id", *columns], [f"-{by}"], limit)
+    def _highest(self, by: str, limit: int) -> dict[str, Row]:
+        scope, columns = self._scope, ["integer_id", *evidence.CANDIDATE_COLUMNS]
+        rows = scope.store.scan(CANDIDATES, scope.own | evidence.OPEN, columns, [f"-{by}"], limit)
         return {row["entry"]: row for row in rows}
-
-
-def _oldest_first(rows: dict[str, Row]) -> list[Row]:
-    """As the stage gets them, so that ties fall the same way."""
-    return sorted(rows.values(), key=lambda row: row["integer_id"])
