@@ -3,8 +3,11 @@
 import argparse
 import os
 
-from r4_common.stage import main
-from r4_rank.stage import STAGE
+from r4_common.starting import loading
+
+with loading():
+    from r4_common.stage import main
+    from r4_rank.stage import STAGE
 
 parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
 parser.add_argument("--model_path_root", dest="MODEL_PATH_ROOT")

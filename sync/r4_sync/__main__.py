@@ -1,5 +1,8 @@
-from r4_common.stage import main
-from r4_sync.stage import STAGE
+from r4_common.starting import loading
+
+with loading():
+    from r4_common.stage import main
+    from r4_sync.stage import STAGE
 
 if __name__ == "__main__":
     main(STAGE)
