@@ -24,6 +24,7 @@ from r4_common.settings import Settings
 from r4_common.storage import LOCKS, refuse_half_restored
 
 _READERS_PER_LOOK = 200
+_USUAL_COLLECTING = gc.get_threshold()
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,6 @@ def one_by_one(work: Callable[[Run, Knowledge], Outcome]) -> Work:
 
 def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageReport:
     """Runs a stage for all the readers of this shard. A failure that a user can mend is reported, not raised."""
-    # Stages make rows by the thousand and hardly a cycle. Looking for those so often takes a fifth of rank's time.
-    gc.set_threshold(50_000)
     report = StageReport(
         stage.name,
         "failed",
@@ -92,7 +91,7 @@ def run_stage(stage: Stage, knowledge: Knowledge, force: bool = False) -> StageR
         with stage_lock(stage.name, knowledge.settings, knowledge.settings.shard[0]):
             refuse_half_restored(knowledge.settings)
             report.started_at = clock.now()
-            with collecting_warnings(report):
+            with collecting_warnings(report), _collecting_seldom(stage):
                 _summarise(report, stage, _run_where_open(stage, knowledge, report, force))
     except Exception as error:
         if (message := describe(error)) is None:
@@ -160,6 +159,20 @@ def stages_paused(settings: Settings, stages: Iterable[str]) -> Iterator[None]:
             for shard in range(max(shards, 1)):
                 exits.enter_context(stage_lock(stage, settings, shard))
         yield
+
+
+@contextmanager
+def _collecting_seldom(stage: Stage) -> Iterator[None]:
+    """A reader's rows come by the thousand with hardly a cycle, and looking for those takes a fifth of rank's time.
+
+    The shared stages go on as usual, since their garbage holds whole pages.
+    """
+    if stage.name not in keys.SHARED_STAGES:
+        gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*_USUAL_COLLECTING)
 
 
 def _run_where_open(stage: Stage, knowledge: Knowledge, report: StageReport, force: bool) -> list[Outcome]:

@@ -1,6 +1,8 @@
+import gc
 import json
 import subprocess
 import sys
+import weakref
 from dataclasses import replace
 from importlib import import_module
 
@@ -34,6 +36,29 @@ def test_a_stage_runs_once_for_each_change_even_within_one_second(knowledge):
             outcome(knowledge, EXTRACTOR, force=True)
             assert [outcome(knowledge, RANK), outcome(knowledge, RANK)] == ["done", "skipped"]
     assert knowledge.config("last_rank_time") == "1000"
+
+
+def test_only_a_readers_stage_lets_garbage_wait_and_only_while_it_runs(knowledge):
+    usual, during = gc.get_threshold(), {}
+    for name in ("extractor", "rank"):
+
+        def work(run, reader, name=name):
+            during[name] = gc.get_threshold()
+            return Outcome()
+
+        assert outcome(knowledge, stage(name, work=work), force=True) == "done"
+    assert during["extractor"] == usual == gc.get_threshold() < during["rank"]
+
+
+def test_a_reply_is_freed_without_a_collection(knowledge):
+    replies = []
+    knowledge.connection.http.event_hooks["response"].append(lambda reply: replies.append(weakref.ref(reply)))
+    gc.disable()
+    try:
+        knowledge.feed_urls()
+        assert {reply() for reply in replies} == {None}
+    finally:
+        gc.enable()
 
 
 def test_a_change_during_a_run_opens_the_gate_again(knowledge):

@@ -68,6 +68,8 @@ class Connection:
             raise RefusedError("That text is far too long. Shorten it.", 414) from error
         except httpx.RequestError as error:
             raise self._unavailable(f"cannot be reached ({str(error) or type(error).__name__})") from error
+        # A reply and its stream point at each other, which would keep both bodies until the next collection.
+        del reply.stream
         try:
             envelope = reply.json()
             code, message, data = envelope["code"], envelope.get("message"), envelope.get("data")
