@@ -52,7 +52,7 @@ def recent_past(knowledge: RankSource, parameters: Parameters, depth: Depth | No
     """Habits are counted over three months at most, which the usual depth covers for all but the heaviest readers."""
     depth = depth or Depth(max(_LATEST_READS, parameters.long_term_reads), _LATEST_SKIPS)
     impressions = knowledge.latest_impressions(*depth)
-    skips = sorted(min(seen.shown_at, default=0) for seen in impressions if not seen.closed)
+    skips = sorted(min(seen.shown_at, default=seen.changed_at) for seen in impressions if not seen.closed)
     return Past(impressions, skips[-depth.skips] if len(skips) >= depth.skips else 0)
 
 

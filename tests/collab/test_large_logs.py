@@ -127,6 +127,7 @@ def test_a_build_in_parts_equals_a_whole_one(tmp_path, monkeypatch):
 
     whole = arrays()
     monkeypatch.setattr("r4_collab.parts.ROWS_PER_PART", 100)
+    monkeypatch.setattr("r4_collab.engine.ROWS_PER_PART", 100)
     monkeypatch.setattr("r4_collab.sparse_links._PAIRS_PER_BLOCK", 100)
     in_parts = arrays()
     assert in_parts.keys() == whole.keys() >= {"als/factors.npy", "pulse/heat.npy", "segment/targets.npy"}

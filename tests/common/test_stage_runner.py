@@ -129,3 +129,11 @@ def test_idle_readers_cost_no_requests_and_a_change_opens_only_its_own_gate(know
     knowledge.as_reader("d").give_feedback([Feedback(link("a"), "open")])
     outcome(knowledge, watched)
     assert served == ["d"]
+
+
+def test_garbage_is_collected_again_once_a_stage_is_loaded():
+    script = (
+        "import gc, sys\nfrom r4_common.starting import loading\nwith loading():\n    import httpx\n"
+        "print(gc.isenabled(), 'rich' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "True False\n"

@@ -26,3 +26,9 @@ def test_leaving_out_old_skips_does_not_raise_the_click_rate(knowledge, monkeypa
 
     assert counts(Past(knowledge.impressions())) == [10, 10, 50]
     assert counts(recent_past(knowledge, Parameters())) == [10, 3, 15]
+
+    # An article that was marked unread takes a place among the latest, though it was never shown.
+    offer(knowledge, [unshown := article("space", 99)])
+    with clock.set_to(NOW):
+        knowledge.give_feedback([Feedback(unshown.url, "unread")])
+    assert counts(recent_past(knowledge, Parameters())) == [10, 3, 14]
