@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from pathlib import Path
 
 import pytest
 
+from r4_common.encoders import DEFAULT_ENCODER
 from support.real_cluster import images
 from support.real_cluster.argo import NEWEST, controlled_by
+from support.real_cluster.encoders import downloaded
 from support.real_cluster.kubernetes import started_node
 from support.real_cluster.sandbox import HOST
 from support.web import Site
@@ -30,16 +31,7 @@ def node(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def encoder_cache(tmp_path_factory):
-    """The default encoder, as a step leaves it in XDG_CACHE_HOME after downloading it."""
-    from huggingface_hub import snapshot_download
-
-    from r4_common.encoders import ENCODER_ALIASES
-
-    wanted = ["*.json", "*.model", "model.safetensors"]
-    repository = Path(snapshot_download(ENCODER_ALIASES["granite_v1"], allow_patterns=wanted)).parents[1]
-    cache = tmp_path_factory.mktemp("cache")
-    shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
-    return cache
+    return downloaded(DEFAULT_ENCODER, tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")

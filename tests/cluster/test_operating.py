@@ -10,7 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from r4_common.encoders import EARLIER_DEFAULT_ENCODER
 from support.real_cluster import images
+from support.real_cluster.encoders import downloaded
 from support.real_cluster.manual import shell_blocks
 from support.real_cluster.release import BY_HAND, eventually, namespace
 from support.real_cluster.sites import add_stories
@@ -19,6 +21,12 @@ from support.stored import holds
 
 FIRST_RELEASE, ITS_VERSION = "f3d2b60", "0.1.0"
 ITS_IMAGES = ("server", "sync", "embedding", "recall", "prerank", "crawler", "extractor", "rank")
+
+
+@pytest.fixture(scope="module")
+def encoder_cache(tmp_path_factory):
+    """The first release's encoder alone, which an upgrade must go on using."""
+    return downloaded(EARLIER_DEFAULT_ENCODER, tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
