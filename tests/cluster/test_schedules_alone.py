@@ -22,6 +22,11 @@ def places(top):
     return {page_name(entry["url"]): place for place, entry in enumerate(top, 1)}
 
 
+def pages_in(top):
+    """Those that are extracted, with the ones that are folded under them."""
+    return sum(1 + len(entry["other_sources"]) for entry in top if entry["extracted"])
+
+
 def after_a_scheduled(release, flow, condition):
     """Looks at the list only when that flow has run, which leaves the cores to the steps."""
     seen = set()
@@ -50,7 +55,7 @@ def release(cluster, site, encoder_cache):
 def first_lists(release):
     def whole_lists():
         lists = {reader: release.top(reader) for reader in READERS}
-        return all(sum(entry["extracted"] for entry in top) >= 175 for top in lists.values()) and lists
+        return all(pages_in(top) >= 175 for top in lists.values()) and lists
 
     return after_a_scheduled(release, "rank", whole_lists)
 
