@@ -1,17 +1,14 @@
 """The rendered chart at work: its own commands, variables and mounts, on MongoDB, from feeds to a ranked list."""
 
 import json
-import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from huggingface_hub import snapshot_download
 
-from r4_common.encoders import ENCODER_ALIASES
 from r4_workflows.flows import FLOWS, PIPELINE
+from support.downloaded_encoders import downloaded
 from support.helm import render
 from support.kafka_broker import Broker
 from support.node import node_for
@@ -63,13 +60,6 @@ def write_site(folder):
     return folder
 
 
-def put_downloaded_encoder(cache):
-    """The node has no way out. Converting the model is still left to the first step that needs it."""
-    wanted = ["*.json", "vocab.txt", "model.safetensors"]
-    repository = Path(snapshot_download(ENCODER_ALIASES["bert_v2"], allow_patterns=wanted)).parents[1]
-    shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
-
-
 def curl(node, *arguments):
     command = node.on_network(program("curl"), "--silent", "--noproxy", "*", *arguments)
     return subprocess.run(command, capture_output=True, text=True).stdout
@@ -114,7 +104,7 @@ def node(tmp_path_factory):
     with node_for(render(VALUES), folder) as node:
         site = write_site(folder / "site")
         node.start("site", node.on_network(sys.executable, "-m", "http.server", "-b", "127.0.0.1", "-d", site, 8000))
-        put_downloaded_encoder(node.claim("r4-nfs") / "cache")
+        downloaded(VALUES["encoder"], node.claim("r4-nfs") / "cache")
         start_mongodb(node)
         node.server = start_server(node)
         yield node

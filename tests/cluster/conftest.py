@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 from r4_common.encoders import DEFAULT_ENCODER
+from support.downloaded_encoders import downloaded
 from support.real_cluster import images
 from support.real_cluster.argo import NEWEST, controlled_by
-from support.real_cluster.encoders import downloaded
 from support.real_cluster.kubernetes import started_node
 from support.real_cluster.sandbox import HOST
 from support.web import Site

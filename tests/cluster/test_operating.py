@@ -11,8 +11,8 @@ import httpx
 import pytest
 
 from r4_common.encoders import EARLIER_DEFAULT_ENCODER
+from support.downloaded_encoders import downloaded
 from support.real_cluster import images
-from support.real_cluster.encoders import downloaded
 from support.real_cluster.manual import shell_blocks
 from support.real_cluster.release import BY_HAND, eventually, namespace
 from support.real_cluster.sites import add_stories

@@ -7,10 +7,10 @@ from r4_common.encoders import ENCODER_ALIASES
 
 
 def downloaded(alias, cache):
-    """Leaves that encoder in the folder as a step leaves it in XDG_CACHE_HOME."""
+    """Leaves that encoder in the folder as a step leaves it in XDG_CACHE_HOME, not yet converted."""
     from huggingface_hub import snapshot_download
 
-    wanted = ["*.json", "*.model", "model.safetensors"]
+    wanted = ["*.json", "*.model", "vocab.txt", "model.safetensors"]
     repository = Path(snapshot_download(ENCODER_ALIASES[alias], allow_patterns=wanted)).parents[1]
     shutil.copytree(repository, cache / "huggingface" / "hub" / repository.name, ignore=shutil.ignore_patterns("blobs"))
     return cache
