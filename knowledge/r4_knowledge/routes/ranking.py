@@ -13,7 +13,7 @@ from r4_knowledge.caller import ReaderScope
 from r4_knowledge.routes.fields import FINITE, VectorText
 from r4_knowledge.rules import articles, candidates, encoding, evidence, finding, freshness, supplying, versions
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Is, Row, Table, Where, one_of
+from r4_knowledge.store.base import Is, Row, Table, Where
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 
 router = APIRouter()
@@ -109,8 +109,8 @@ def list_latest_impressions(
     caller: ReaderScope, reads: NonNegativeInt, skips: NonNegativeInt, after: int = 0
 ) -> Response:
     numbers = sorted(number for number in evidence.latest_impressions(caller, reads, skips) if number > after)[:_PAGE]
-    rows = caller.store.find(IMPRESSIONS, {"integer_id": one_of(numbers)}, evidence.IMPRESSION_COLUMNS, ["integer_id"])
-    return ok_in_bulk(Page(evidence.impressions(caller, rows), numbers[-1] if len(numbers) == _PAGE else None))
+    following = numbers[-1] if len(numbers) == _PAGE else None
+    return ok_in_bulk(Page(evidence.numbered_impressions(caller, numbers), following))
 
 
 @router.get("/impressions/closed")

@@ -1,6 +1,6 @@
 """Stored rows as the records that a list is ranked from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import fields
 
 from r4_common.records import Activity, Article, Candidate, Impression
@@ -37,6 +37,13 @@ def impressions(scope: Scope, rows: Sequence[Row], describe: Describe = encoding
         for row, article in describe(scope, rows)
         for shown in [placed[row["integer_id"]]]
     ]
+
+
+def numbered_impressions(
+    scope: Scope, numbers: Collection[int], describe: Describe = encoding.with_vectors
+) -> list[Impression]:
+    rows = scope.store.find(IMPRESSIONS, {"integer_id": one_of(numbers)}, IMPRESSION_COLUMNS, ["integer_id"])
+    return impressions(scope, rows, describe)
 
 
 def latest_impressions(scope: Scope, reads: int, skips: int) -> set[int]:

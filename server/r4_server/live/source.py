@@ -8,7 +8,7 @@ from r4_common.records import Activity, Article, Candidate, Impression, Placemen
 from r4_common.settings import Settings
 from r4_knowledge.rules import candidates, config, evidence, freshness, preferences, readers
 from r4_knowledge.scope import Scope
-from r4_knowledge.store.base import Row, one_of
+from r4_knowledge.store.base import Row
 from r4_knowledge.tables import CANDIDATES, IMPRESSIONS
 from r4_server.live.articles import ArticleCache
 
@@ -43,10 +43,8 @@ class StoreSource:
         return evidence.candidates(self._scope, oldest_first, self._articles.with_vectors)
 
     def latest_impressions(self, reads: int, skips: int) -> list[Impression]:
-        scope = self._scope
-        numbers = one_of(evidence.latest_impressions(scope, reads, skips))
-        rows = scope.store.find(IMPRESSIONS, {"integer_id": numbers}, evidence.IMPRESSION_COLUMNS, ["integer_id"])
-        return evidence.impressions(scope, rows, self._articles.with_vectors)
+        numbers = evidence.latest_impressions(self._scope, reads, skips)
+        return evidence.numbered_impressions(self._scope, numbers, self._articles.with_vectors)
 
     def swept(self) -> list[Article]:
         return evidence.swept(self._scope, self._articles.with_vectors)
