@@ -1,22 +1,13 @@
 """From subscriptions to a ranked list, with whole processes and the real default encoder."""
 
-import json
 import subprocess
 import sys
-from statistics import median
 
 from support.commands import r4, r4_json
-from support.newsstand import add_newsstand
+from support.newsstand import add_newsstand, assert_learned_sports, sports_to_read
 from support.places import undeclared_files
-from support.services import REPOSITORY, free_port
+from support.services import free_port
 from support.stocking import rank
-
-SPORTS_READ = ("08f793", "264dc3", "0d4612", "65ce3a", "358cc4")
-SPORTS_UNREAD = ("8e3efa", "ecb46e", "eecd25", "921019", "9a4402", "c81e13")
-
-
-def page_name(url):
-    return url.rpartition("/")[2][:6]
 
 
 def test_the_demo_learns_from_reading_and_leaves_the_users_home_alone(home, tmp_path):
@@ -38,17 +29,10 @@ def test_real_pages_are_ranked_and_the_list_follows_reading(web, settings):
     assert not any(library in imports.stderr for library in ("onnxruntime", "torch", "lightgbm"))
     assert imports.stdout.count('"outcome": "done"') == 1, "only sync has work"
 
-    for entry in before:
-        if page_name(entry["url"]) in SPORTS_READ:
-            r4("feedback", entry["url"], "finish")
+    for url in sports_to_read(before):
+        r4("feedback", url, "finish")
     r4("run")
-    after = r4_json("top", "-n", 1000)
-    old, new = ({page_name(entry["url"]): place for place, entry in enumerate(top, 1)} for top in (before, after))
-    assert set(SPORTS_READ) <= old.keys() - new.keys()
-    assert median(new[name] for name in SPORTS_UNREAD) <= median(old[name] for name in SPORTS_UNREAD) / 2
-    labels = json.loads((REPOSITORY / "benchmarks/samples/page_labels.json").read_text())
-    naming = {page_name(entry["url"]) for entry in after if entry["reason_url"]}
-    assert naming and naming <= set(labels["subjects"]["sport"].split())
+    assert_learned_sports(before, r4_json("top", "-n", 1000))
     assert r4_json("interests", "list")["learned"]
     assert not undeclared_files(settings)
 

@@ -1,25 +1,13 @@
 """The main job. After `helm install` nothing is submitted, so this takes half an hour by the clock."""
 
-from statistics import median
-
 import pytest
 
 from r4_workflows.flows import PIPELINE
-from support.newsstand import add_newsstand
+from support.newsstand import add_newsstand, assert_learned_sports, sports_to_read
 from support.real_cluster.release import eventually, namespace
 
 READERS = ("default", "ada")
 """One in each of two shards."""
-SPORTS_READ = ("08f793", "264dc3", "0d4612", "65ce3a", "358cc4")
-SPORTS_UNREAD = ("8e3efa", "ecb46e", "eecd25", "921019", "9a4402", "c81e13")
-
-
-def page_name(url):
-    return url.rpartition("/")[2][:6]
-
-
-def places(top):
-    return {page_name(entry["url"]): place for place, entry in enumerate(top, 1)}
 
 
 def pages_in(top):
@@ -70,21 +58,18 @@ def test_both_readers_get_a_ranked_list_of_real_pages(release, first_lists):
 
 
 def test_reading_changes_that_readers_list_alone(release, first_lists):
-    for entry in first_lists["ada"]:
-        if page_name(entry["url"]) in SPORTS_READ:
-            release.r4("feedback", entry["url"], "finish", "--user", "ada")
+    read = sports_to_read(first_lists["ada"])
+    for url in read:
+        release.r4("feedback", url, "finish", "--user", "ada")
+    begun = {workflow.name for workflow in release.workflows("rank")}
 
-    def has_learned():
-        top = release.top("ada")
-        old, new = places(first_lists["ada"]), places(top)
-        has_risen = median(new[name] for name in SPORTS_UNREAD) <= median(old[name] for name in SPORTS_UNREAD) / 2
-        return has_risen and all(top[new[name] - 1]["reason_url"] for name in SPORTS_UNREAD) and top
+    def has_ranked_since():
+        return any(workflow.has_ended for workflow in release.workflows("rank") if workflow.name not in begun)
 
-    top = after_a_scheduled(release, "rank", has_learned)
-    assert not set(SPORTS_READ) & places(top).keys()
-    assert all(page_name(top[places(top)[name] - 1]["reason_url"]) in SPORTS_READ for name in SPORTS_UNREAD)
+    eventually(has_ranked_since, "the next schedule of rank", 20 * 60)
+    assert_learned_sports(first_lists["ada"], release.top("ada"))
     other = release.top("default")
-    assert set(SPORTS_READ) <= places(other).keys() and not any(entry["reason_url"] for entry in other)
+    assert set(sports_to_read(other)) == set(read) and not any(entry["reason_url"] for entry in other)
 
 
 def test_each_shard_serves_one_reader(release, first_lists):
