@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from r4_collab.events import to_table
 from r4_common.errors import R4Error
 from r4_protobuf_entity.cofire_pb2 import ENTRY, PRODUCT, USER, Entry, Features, Message, Rating, Update
-from r4_stream.kafka.admission import WINDOW, Admission
+from r4_stream.kafka.admission import LEAST_WINDOW, MOST_WINDOW, Admission
 from r4_stream.kafka.messages import MalformedError, decode_tally
 from r4_stream.kafka.stages import Partition, route_rating, route_update
 from r4_stream.learning import iterate
@@ -145,12 +145,22 @@ def test_a_tally_of_a_newer_format_is_refused():
 
 def test_ratings_enter_up_to_the_window_and_then_as_the_loop_drains():
     admission = Admission()
-    assert [admission.admit(5), admission.admit(10 * WINDOW), admission.admit(1)] == [5, WINDOW - 5, 0]
+    admission.size_for(10**9)
+    assert [admission.admit(5), admission.admit(10 * MOST_WINDOW), admission.admit(1)] == [5, MOST_WINDOW - 5, 0]
     admission.earn(30)
-    assert admission.admit(WINDOW) == 0
+    assert admission.admit(MOST_WINDOW) == 0
     admission.earn(1470)
-    assert admission.admit(WINDOW) == 500
-    admission.earn(30 * WINDOW)
-    assert admission.admit(10 * WINDOW) == WINDOW
+    assert admission.admit(MOST_WINDOW) == 500
+    admission.earn(30 * MOST_WINDOW)
+    assert admission.admit(10 * MOST_WINDOW) == MOST_WINDOW
     admission.refill()
-    assert admission.admit(10 * WINDOW) == WINDOW
+    assert admission.admit(10 * MOST_WINDOW) == MOST_WINDOW
+
+
+def test_the_window_grows_with_what_has_been_learned_and_counts_the_ratings_under_way():
+    admission = Admission()
+    assert admission.admit(10**6) == LEAST_WINDOW
+    admission.size_for(100_000)
+    assert admission.admit(10**6) == 1000 - LEAST_WINDOW
+    admission.size_for(0)
+    assert admission.admit(10**6) == 0

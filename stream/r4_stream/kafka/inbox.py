@@ -8,7 +8,7 @@ from itertools import islice
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
-from r4_stream.kafka.admission import QUIET_SECONDS, WINDOW, Admission
+from r4_stream.kafka.admission import MOST_WINDOW, QUIET_SECONDS, Admission
 from r4_stream.kafka.connection import Group
 from r4_stream.kafka.member import Member
 
@@ -17,7 +17,7 @@ _BATCH = 10_000
 _BATCH_SECONDS = 0.1
 _GAP_SECONDS = 0.005
 # Ratings wait here for admission. The input resumes early enough for a fetch to arrive before they run out.
-_PAUSE_AT, _RESUME_AT = 20 * WINDOW, 10 * WINDOW
+_PAUSE_AT, _RESUME_AT = 20 * MOST_WINDOW, 10 * MOST_WINDOW
 
 
 class Inbox:
@@ -35,8 +35,9 @@ class Inbox:
         names = [group.topic(role) for role in LEARNED_FROM]
         member.consumer.subscribe(names, on_assign=assigned, on_revoke=self._forget)
 
-    def take(self) -> list[Message]:
-        """The next batch, which is empty after a quiet moment."""
+    def take(self, learned: float) -> list[Message]:
+        """The next batch, which is empty after a quiet moment. `learned` counts the whole group's ratings."""
+        self._admission.size_for(learned)
         # In a backlog, ratings that stream in must not count as life on the loop.
         deadline = time.monotonic() + QUIET_SECONDS
         while len(self._batch) < _BATCH and (left := deadline - time.monotonic()) > 0:
