@@ -7,7 +7,7 @@ from support.newsstand import add_newsstand, assert_learned_sports, sports_to_re
 from support.real_cluster.release import eventually, namespace
 
 READERS = ("default", "ada")
-"""One in each of two shards."""
+"""In shards 1 and 0."""
 
 
 def pages_in(top):
@@ -63,17 +63,20 @@ def test_reading_changes_that_readers_list_alone(release, first_lists):
         release.r4("feedback", url, "finish", "--user", "ada")
     begun = {workflow.name for workflow in release.workflows("rank")}
 
-    def has_ranked_since():
-        return any(workflow.has_ended for workflow in release.workflows("rank") if workflow.name not in begun)
+    def ended_since():
+        return [each for each in release.workflows("rank") if each.has_ended and each.name not in begun]
 
-    eventually(has_ranked_since, "the next schedule of rank", 20 * 60)
+    assert {each.phase for each in eventually(ended_since, "the next schedule of rank", 20 * 60)} == {"Succeeded"}
+    # The server ranks after an act as well, so the list alone does not show that the stage ran.
+    came_in = [release.metrics()["r4_stage_items_in", "rank", shard] for shard in ("0", "1")]
+    assert came_in[0] == came_in[1] - len(read)
     assert_learned_sports(first_lists["ada"], release.top("ada"))
     other = release.top("default")
     assert set(sports_to_read(other)) == set(read) and not any(entry["reason_url"] for entry in other)
 
 
 def test_each_shard_serves_one_reader(release, first_lists):
-    (latest, *_) = (workflow for workflow in release.workflows("rank") if workflow.phase == "Succeeded")
-    assert sorted(summary["shard"] for summary in release.summaries(latest.name)["rank"]) == [0, 1]
+    latest = max(workflow.name for workflow in release.workflows("rank") if workflow.phase == "Succeeded")
+    assert sorted(summary["shard"] for summary in release.summaries(latest)["rank"]) == [0, 1]
     metrics = release.metrics()
     assert all(metrics["r4_stage_items_out", "rank", str(shard)] in range(150, 182) for shard in (0, 1))

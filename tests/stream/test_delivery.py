@@ -5,10 +5,14 @@ import shutil
 import signal
 
 import httpx
+import numpy as np
 import pytest
 from confluent_kafka import Producer
 
+from r4_protobuf_entity.cofire_pb2 import ENTRY, USER, Message
 from r4_stream.kafka import offsets, topics
+from r4_stream.kafka.admission import LEAST_WINDOW
+from r4_stream.kafka.messages import encode_tally
 from support.kafka import as_messages, steps_for
 from support.ratings import made_up_ratings, write_log
 from support.services import free_port, listening
@@ -33,6 +37,18 @@ def test_learners_join_and_leave_during_a_backlog_and_learn_as_well_as_a_replay(
     alone = json.loads(stream("replay", write_log(tmp_path / "all.csv", train), "--test", test, "--json").out)
     assert (on_kafka["ratings"], on_kafka["mean"]) == (len(train), pytest.approx(alone["mean"]))
     assert on_kafka["test_rmse"] == pytest.approx(alone["test_rmse"], abs=0.02)
+
+
+@pytest.mark.parametrize("learned", [1, 1_000_000])
+def test_only_a_group_that_has_learned_much_lets_many_ratings_onto_the_loop(site, learned):
+    site.make_topics(partitions=1)
+    site.send("stats", [(b"0", encode_tally(np.array([1.0, 3, 10, 1]) * learned, 10))])
+    site.send("input", as_messages(made_up_ratings(3000, 50, 50)))
+    site.start("learner", "learn")
+    site.settle()
+    stages = [Message.FromString(message.value()).stage for message in site.read("loop")]
+    under_way = np.cumsum([(stage == ENTRY) - (stage == USER) for stage in stages])
+    assert (under_way.max() > 3 * LEAST_WINDOW) == (learned > 1)
 
 
 @pytest.mark.parametrize("flags", [[], ["--exactly-once"]], ids=["at-least-once", "exactly-once"])
