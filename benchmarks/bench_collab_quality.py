@@ -5,6 +5,7 @@ Each input is a folder with train.csv and test.csv, but `ebnerd`, which is as pu
 
 import csv
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -29,6 +30,7 @@ _COUNTER = "trending:1h"
 # Factors, regularisation and confidence. The peer gets whichever does best on the test file.
 _ALS_SETTINGS = ((16, 0.1, 1), (32, 10, 2), (64, 30, 4), (64, 100, 10), (128, 50, 4))
 _GAINS = [1 / math.log2(place + 2) for place in range(10)]
+_BEAUTY_NDCG, _BEAUTY_SECONDS = 0.062, 300
 
 Wanted = dict[str, set[str]]
 
@@ -74,7 +76,9 @@ def _live(name: str, settings: Settings, train: list[Event], test: list[Event], 
 
 
 def _cut(name: str, settings: Settings, train: list[Event], test: list[Event], options: Options) -> Iterator[Figure]:
+    began = time.perf_counter()
     built = build(settings, BuildOptions(primary="purchase"))
+    seconds = time.perf_counter() - began
     had = _wanted((event for event in train if event.action == "purchase"), {})
     wanted = _of_known_users(_wanted((event for event in test if event.action == "purchase"), had), train)
     ours, peer = _gains(settings, None, wanted), max(_als_gains(train, defaultdict(set, had), wanted), key=mean)
@@ -82,6 +86,10 @@ def _cut(name: str, settings: Settings, train: list[Event], test: list[Event], o
     others = ", ".join(f"{model} {figure:.4f}" for model, figure in rivals.items())
     peers, met = f"{others}; implicit's ALS {mean(peer):.4f}", mean(ours) > mean(peer)
     yield Figure(f"collab: nDCG@10 on {name}", f"{built.serves} {_figure(ours)}", peers, "above implicit", met)
+    if name == "beauty":
+        found, target = f"{mean(ours):.4f}, built in {seconds:.0f} s", f"{_BEAUTY_NDCG} within {_BEAUTY_SECONDS} s"
+        met = mean(ours) >= _BEAUTY_NDCG and seconds < _BEAUTY_SECONDS
+        yield Figure("collab: the next item on beauty", found, "BSARec, as published: 0.061", target, met)
     if any(event.action != "purchase" for event in train):
         build(settings, BuildOptions(models=("llr",), primary="purchase", secondary=()))
         alone, llr = mean(_gains(settings, "llr", wanted)), rivals["llr"]
