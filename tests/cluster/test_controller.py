@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 from filelock import FileLock
 
+from r4_workflows.argo import time_is_left
 from support.helm import CommandError
 from support.real_cluster.argo import NEWEST, OLDEST
 from support.real_cluster.release import BY_HAND, eventually, give_to_pods, namespace
@@ -43,7 +44,9 @@ def submit_with_deadline(release, flow, seconds, step=None):
     spec = manifest["spec"]
     (bounded,) = [template for template in spec["templates"] if template["name"] == step] if step else [spec]
     assert bounded["activeDeadlineSeconds"] > seconds
-    bounded["activeDeadlineSeconds"] = seconds
+    former, bounded["activeDeadlineSeconds"] = bounded["activeDeadlineSeconds"], seconds
+    if not step:
+        manifest = json.loads(json.dumps(manifest).replace(time_is_left(former), time_is_left(seconds)))
     return release.create(manifest)
 
 
@@ -96,6 +99,7 @@ def test_flows_that_share_a_step_take_turns_and_waiting_is_not_held_against_the_
         time.sleep(120)
         assert waits_for_a_mutex(release.workflow(rank))
     assert release.ended(rank).phase == "Succeeded"
+    assert release.workflow(rank).phases("rank") == ["Succeeded"]
     assert release.workflow(train).phase == "Succeeded"
 
 
@@ -128,6 +132,7 @@ def test_a_flow_past_its_deadline_is_ended_and_lets_the_next_in(release):
         waiting = release.submit("embedding")
         workflow = release.ended(late)
         assert workflow.phase == "Failed" and "deadline" in repr(workflow)
+        assert workflow.attempts() == workflow.attempts("extractor")
         assert release.ended(waiting).phase == "Succeeded"
 
 

@@ -59,7 +59,8 @@ def test_rank_follows_however_the_steps_before_it_ended(crons):
         "rank": "embedding.Succeeded || embedding.Failed || embedding.Errored",
     }
     assert steps["flow"]["dag"]["target"] == "extractor embedding rank"
-    assert not any("when" in task for task in steps["flow"]["dag"]["tasks"])
+    in_time = f"{{{{workflow.duration}}}} < {crons['r4-rank']['spec']['workflowSpec']['activeDeadlineSeconds'] - 2}"
+    assert [task.get("when") for task in steps["flow"]["dag"]["tasks"]] == [None, in_time, in_time]
     assert not any("outputs" in step for step in steps.values())
 
 

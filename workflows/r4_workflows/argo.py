@@ -13,6 +13,7 @@ from r4_workflows.installation import CORES, Installation
 
 _MEMORY_LIMIT_FACTOR = 4
 _USER = 1000
+_LEAST_SECONDS_LEFT = 2
 _CLAIMS = ("juicefs", "nfs")
 
 
@@ -60,7 +61,7 @@ def manifest(flow: Flow, installation: Installation) -> dict[str, Any]:
         # A DAG reports how its targets ended. With every step a target, a later success hides no failure.
         with DAG(name="flow", fail_fast=False, target=" ".join(step.name for step in flow.steps)):
             for before, step, container in zip((None, *flow.steps), flow.steps, containers, strict=False):
-                _task(step, container, before, installation.shards)
+                _task(step, container, before, installation.shards, flow.deadline_seconds)
     rendered: dict[str, Any] = workflow.to_dict()
     if installation.is_before_argo_3_6:
         # Hera no longer has these fields.
@@ -80,12 +81,18 @@ def pod_spec_patch(is_initless: bool) -> str:
     return json.dumps(patch)
 
 
-def _task(step: Step, container: Container, before: Step | None, shards: int) -> Task:
+def time_is_left(deadline_seconds: int) -> str:
+    """Argo 3 makes no pod for a step that begins at the flow's deadline, and may wait for it for ever, mutex held."""
+    return f"{{{{workflow.duration}}}} < {deadline_seconds - _LEAST_SECONDS_LEFT}"
+
+
+def _task(step: Step, container: Container, before: Step | None, shards: int, deadline_seconds: int) -> Task:
     ended = (f"{before.name}.{result}" for result in ("Succeeded", "Failed", "Errored")) if before else ()
     return Task(
         name=step.name,
         template=container,
         depends=" || ".join(ended) or None,
+        when=time_is_left(deadline_seconds) if before else None,
         with_sequence=argo.Sequence(count=argo.IntOrString(shards)) if step.sharded else None,
         arguments=[Parameter(name="shard", value="{{item}}")] if step.sharded else None,
     )

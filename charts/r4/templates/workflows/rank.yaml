@@ -115,6 +115,7 @@ spec:
           depends: extractor.Succeeded || extractor.Failed || extractor.Errored
           name: embedding
           template: embedding
+          when: '{{ `{{workflow.duration}}` }} < 13198'
           withSequence:
             count: {{ .Values.shards }}
         - arguments:
@@ -124,6 +125,7 @@ spec:
           depends: embedding.Succeeded || embedding.Failed || embedding.Errored
           name: rank
           template: rank
+          when: '{{ `{{workflow.duration}}` }} < 13198'
           withSequence:
             count: {{ .Values.shards }}
       failFast: false

@@ -96,6 +96,7 @@ spec:
           depends: recall.Succeeded || recall.Failed || recall.Errored
           name: prerank
           template: prerank
+          when: '{{ `{{workflow.duration}}` }} < 4798'
           withSequence:
             count: {{ .Values.shards }}
       failFast: false

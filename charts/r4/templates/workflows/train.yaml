@@ -96,6 +96,7 @@ spec:
           depends: train.Succeeded || train.Failed || train.Errored
           name: rank
           template: rank
+          when: '{{ `{{workflow.duration}}` }} < 5998'
           withSequence:
             count: {{ .Values.shards }}
       failFast: false
