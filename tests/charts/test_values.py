@@ -93,7 +93,7 @@ def test_whatever_is_referred_to_exists(values):
 
 def test_argos_variables_survive_helm():
     text = helm.template({"shards": 3})
-    assert set(re.findall(r"\{\{.*?\}\}", text)) == {"{{item}}", "{{inputs.parameters.shard}}"}
+    assert set(re.findall(r"\{\{(.*?)\}\}", text)) == {"item", "inputs.parameters.shard", "workflow.duration"}
     assert variables(pods(render({"shards": 3}))["r4-recall-prerank"])["R4_SHARD"] == "{{inputs.parameters.shard}}/3"
     tagged = pods(render({"env": {"TAG": "{{workflow.name}}"}}))["r4-sync-sync"]
     assert variables(tagged)["TAG"] == "{{workflow.name}}"
