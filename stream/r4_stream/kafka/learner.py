@@ -20,7 +20,7 @@ from r4_stream.kafka.member import Member, work_as_member
 from r4_stream.kafka.messages import MalformedError, Outgoing, encode_tally
 from r4_stream.kafka.stages import Partition, check_rank, route_rating, route_update
 from r4_stream.kafka.view import View
-from r4_stream.model import COUNT, Floats, new_tally, summarise
+from r4_stream.model import COUNT, new_tally, summarise
 from r4_stream.parameters import Parameters
 
 _REPORT_SECONDS = 10
@@ -55,7 +55,7 @@ class _Learner:
     def run(self, member: Member) -> None:
         inbox = Inbox(self._group, member, self._take_over)
         while True:
-            batch = inbox.take(self._overall()[COUNT])
+            batch = inbox.take(self._stats.model.tally[COUNT])
             # Asked only now, since a stop cuts recovery short.
             if self._stop.is_set():
                 return
@@ -86,7 +86,7 @@ class _Learner:
         for number, partition in touched.items():
             position = member.writer.ends[self._group.topic("changelog"), number]
             self._caches[number].put(changes[number].items(), position)
-            self._stats.tallies[b"%d" % number] = partition.tally
+            self._stats.set_tally(b"%d" % number, partition.tally)
 
     def _handle(self, message: Message, touched: dict[int, Partition]) -> list[Outgoing]:
         role = self._roles[message.topic()]
@@ -100,11 +100,8 @@ class _Learner:
             touched[number] = Partition(self._caches[number], self._parameters, own, sum(others.values(), new_tally()))
         return touched[number].handle(message.key(), message.value())
 
-    def _overall(self) -> Floats:
-        return sum(self._stats.tallies.values(), new_tally())
-
     def _report(self) -> None:
-        fields = summarise(self._overall())
+        fields = summarise(self._stats.model.tally)
         if fields["ratings"] and time.monotonic() - self._reported >= _REPORT_SECONDS:
             self._reported = time.monotonic()
             log.info("%d ratings, running RMSE %.4f", fields["ratings"], fields["rmse"], extra={"fields": fields})

@@ -49,6 +49,10 @@ class View:
     def poll(self, seconds: float) -> int:
         return self._apply_all(self._reader.poll(seconds))
 
+    def set_tally(self, partition: bytes, tally: Floats) -> None:
+        self.tallies[partition] = tally
+        self.model.tally = sum(self.tallies.values(), new_tally())
+
     def close(self) -> None:
         self._reader.close()
 
@@ -62,8 +66,8 @@ class View:
         try:
             with self.lock:
                 if message.topic() == self._stats:
-                    self.tallies[message.key()], self.rank = decode_tally(message.value())
-                    self.model.tally = sum(self.tallies.values(), new_tally())
+                    tally, self.rank = decode_tally(message.value())
+                    self.set_tally(message.key(), tally)
                 else:
                     self._set_entry(id_of(message.key()), parse(Entry, message.value()))
         except MalformedError as fault:
